@@ -1,0 +1,1 @@
+"""lowsky finds tiny flying things in video."""

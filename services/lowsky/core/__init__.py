@@ -1,0 +1,1 @@
+"""Message types, settings and errors that every stage shares."""

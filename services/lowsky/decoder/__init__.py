@@ -1,0 +1,1 @@
+"""Reads files, streams and cameras into frames."""

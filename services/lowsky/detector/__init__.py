@@ -1,0 +1,1 @@
+"""Names regions with a model."""

@@ -1,0 +1,1 @@
+"""Runs every stage by direct calls, with the results in a folder."""

@@ -1,0 +1,1 @@
+"""Turns detections into tracks, events and alerts."""

@@ -1,0 +1,1 @@
+"""Prepares regions as the model asks."""

@@ -1,0 +1,1 @@
+"""Draws video of flying things, with exact labels."""

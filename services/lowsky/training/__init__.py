@@ -1,0 +1,1 @@
+"""Turns labelled video into a model bundle."""

@@ -1,0 +1,55 @@
+"""Writes a scene as H.264 video, with its labels beside it."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from lowsky.core.messages import Pixels
+from lowsky.sketch.scene import Scene
+
+
+@dataclass(frozen=True)
+class Encoding:
+    crf: int = 20
+    preset: str = "superfast"
+    key_interval: int = 60  # frames
+    b_frames: int = 0
+
+
+def write_clip(
+    path: Path, scene: Scene, seconds: float, fps: int = 30, encoding: Encoding | None = None
+) -> None:
+    """Writes the video, and a CSV of `frame,label,x,y,w,h` under the same name. Sides must be even."""
+    encoding = encoding or Encoding()
+    options = {
+        "crf": str(encoding.crf),
+        "preset": encoding.preset,
+        "g": str(encoding.key_interval),
+        "bf": str(encoding.b_frames),
+        "threads": "1",  # x264's output depends on its number of threads
+    }
+    with av.open(str(path), "w") as video, path.with_suffix(".csv").open("w", newline="") as table:
+        stream = video.add_stream("libx264", rate=fps, options=options)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = scene.backdrop.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        rows = csv.writer(table, lineterminator="\n")
+        rows.writerow(["frame", "label", "x", "y", "w", "h"])
+        for index in range(round(seconds * fps)):
+            picture, labels = scene.draw(index / fps)
+            rows.writerows([index, name, *(f"{value:.1f}" for value in box)] for name, box in labels)
+            video.mux(stream.encode(av.VideoFrame.from_numpy_buffer(_planes(picture), format="yuv420p")))
+        video.mux(stream.encode())
+
+
+def _planes(picture: Pixels) -> Pixels:
+    if picture.ndim == 3:
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+    height, width = picture.shape
+    planes = np.full((height * 3 // 2, width), 128, np.uint8)
+    planes[:height] = cv2.convertScaleAbs(picture, alpha=219 / 255, beta=16)
+    return planes

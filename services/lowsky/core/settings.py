@@ -12,6 +12,15 @@ class GateSettings:
     max_candidates: int = 24  # followed at once
     ignore: tuple[Polygon, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not 1 <= self.max_candidates <= 1000:
+            raise ValueError(f"max_candidates: should be from 1 to 1000 (found {self.max_candidates})")
+        for number, polygon in enumerate(self.ignore):
+            if len(set(map(tuple, polygon))) < 3:
+                raise ValueError(f"ignore[{number}]: a polygon needs at least 3 different corners")
+            if all(0 <= value <= 1 for corner in polygon for value in corner):
+                raise ValueError(f"ignore[{number}]: corners should be pixels, not fractions of the picture")
+
 
 @dataclass(frozen=True)
 class FusionSettings:

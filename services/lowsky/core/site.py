@@ -1,0 +1,138 @@
+"""Reads a site's YAML file: settings for all feeds, and overrides for some."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from lowsky.core.errors import LowskyError
+from lowsky.core.settings import Settings
+
+VERSION = "1"
+MAX_DEPTH = 12  # an anchor that refers to itself has no bottom
+
+Tree = dict[str, Any]
+
+# A dataclass takes a configuration only from the type around it.
+_SETTINGS = TypeAdapter(list[Settings], config=ConfigDict(extra="forbid", allow_inf_nan=False))
+_SCHEMA = _SETTINGS.json_schema()["$defs"]
+_KEYS = ["version", "sources", *(key for part in _SCHEMA.values() for key in part.get("properties", ()))]
+_PLAIN_WORDS = {
+    "dataclass_type": "should hold keys and values",
+    "tuple_type": "should be a list, in square brackets",
+    "missing": "is missing",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    common: Tree
+    overrides: dict[str, Tree]  # by source pattern, in the file's order
+
+    def settings_for(self, source: str) -> Settings:
+        tree = self.common
+        for pattern, override in self.overrides.items():
+            if _matches(pattern, source):
+                tree = _merged(tree, override)
+        return _validated(tree)
+
+    def unmatched(self, sources: Iterable[str]) -> list[str]:
+        """The patterns that apply to none of the sources."""
+        names = list(sources)
+        return [pattern for pattern in self.overrides if not any(_matches(pattern, name) for name in names)]
+
+
+def load_site(path: Path) -> Site:
+    """Read and check the whole file, overrides included."""
+    try:
+        return _site(yaml.compose(path.read_bytes(), yaml.SafeLoader))
+    except OSError as error:
+        problem = str(error.strerror)
+    except yaml.MarkedYAMLError as error:
+        # The full message quotes the line, which may hold a camera's password.
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        problem = f"{line}not valid YAML: {error.problem}"
+    except yaml.YAMLError:
+        problem = "not UTF-8 text"
+    except LowskyError as error:
+        problem = str(error)
+    raise LowskyError(f"{path}: {problem}")
+
+
+def _site(document: yaml.Node | None) -> Site:
+    common = _mapping(_plain(document) if document else {}, "the file")
+    if (version := common.pop("version", VERSION)) != VERSION:
+        raise LowskyError(f"version: this lowsky reads version {VERSION}, not {version}")
+    overrides = _mapping(common.pop("sources", {}), "sources")
+    _validated(common)
+    for pattern, override in overrides.items():
+        where = f"sources.{pattern}"
+        _validated(_merged(common, _mapping(override, where)), where)
+    return Site(common, overrides)
+
+
+def _plain(node: yaml.Node, depth: int = 0) -> Any:
+    """Dicts, lists and strings. Each setting's own type reads the strings, since YAML would read 010 as 8."""
+    if depth > MAX_DEPTH:
+        raise LowskyError(f"line {node.start_mark.line + 1}: nested too deeply")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, depth + 1) for item in node.value]
+    if isinstance(node, yaml.ScalarNode):
+        return {} if node.tag.endswith(":null") else node.value
+    tree: Tree = {}
+    for key, value in node.value:
+        line = f"line {key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode):
+            raise LowskyError(f"{line}: a key should be a name")
+        if "@" in key.value.partition("://")[2]:
+            raise LowskyError(f"{line}: write a camera's address without its user name and password")
+        if key.value in tree:
+            raise LowskyError(f"{line}: {key.value} is given twice")
+        tree[key.value] = _plain(value, depth + 1)
+    return tree
+
+
+def _mapping(value: Any, where: str) -> Tree:
+    if not isinstance(value, dict):
+        raise LowskyError(f"{where} should hold keys and values")
+    return value
+
+
+def _merged(base: Tree, override: Tree) -> Tree:
+    merged = dict(base)
+    for key, value in override.items():
+        both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_sections else value
+    return merged
+
+
+def _validated(tree: Tree, where: str = "") -> Settings:
+    try:
+        return _SETTINGS.validate_python([tree])[0]
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"][1:])
+    key = (where + "".join(steps)).removeprefix(".")
+    if error["type"] == "unexpected_keyword_argument":
+        name = str(error["loc"][-1])
+        if name in _KEYS:
+            raise LowskyError(f"{key}: {name} doesn't belong here; check its section and indentation")
+        hint = "".join(f"; did you mean {known}?" for known in get_close_matches(name, _KEYS, n=1))
+        raise LowskyError(f"{key}: unknown key{hint}")
+    if error["type"] == "value_error":  # a settings class's own check, which starts with the field's name
+        raise LowskyError(f"{key}.{error['ctx']['error']}")
+    problem = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Input "))
+    found = f" (found {error['input']!r})" if isinstance(error["input"], str) else ""
+    raise LowskyError(f"{key}: {problem}{found}")
+
+
+def _matches(pattern: str, source: str) -> bool:
+    """Whether the pattern is the source's name or its last parts, as written or with wildcards."""
+    name = "/" + source.replace("\\", "/")
+    tail = "/" + pattern.replace("\\", "/").removeprefix("./").lstrip("/")
+    return name.endswith(tail) or fnmatchcase(name, "*" + tail)

@@ -1,0 +1,172 @@
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lowsky.core.errors import LowskyError
+from lowsky.core.settings import FusionSettings, GateSettings, Settings
+from lowsky.core.site import load_site
+
+TRIANGLE = ((0, 0), (40, 0), (0, 30.5))
+SITE = """
+version: 1
+gate:
+  max_candidates: 12
+fusion:
+  alert_on: [drone, helicopter]
+sources:
+  north.mp4:
+    gate:
+      ignore:
+        - [[0, 0], [40, 0], [0, 30.5]]
+  "rtsp://10.0.0.*":
+    fusion:
+      alert_on: []
+"""
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    path = tmp_path_factory.mktemp("site") / "site.yaml"
+
+    def load(text, encoding="utf-8"):
+        path.write_bytes(text.encode(encoding))
+        return load_site(path)
+
+    return load
+
+
+def test_an_override_changes_only_its_own_keys_and_sources(load):
+    site = load(SITE)
+    alerts = FusionSettings(alert_on=("drone", "helicopter"))
+    assert site.settings_for("clips/north.mp4") == Settings(
+        GateSettings(max_candidates=12, ignore=(TRIANGLE,)), alerts
+    )
+    assert site.settings_for("clips/south.mp4") == Settings(GateSettings(max_candidates=12), alerts)
+    assert site.settings_for("rtsp://10.0.0.7/main").fusion.alert_on == ()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "source", "matches"),
+    [
+        ("north.mp4", "north.mp4", True),
+        ("north.mp4", "/data/north.mp4", True),
+        ("./clips/north.mp4", "clips/north.mp4", True),
+        ("/data/north.mp4", "/data/north.mp4", True),
+        ("north.mp4", "far-north.mp4", False),
+        ("IR_*", "val/IR_BIRD.mp4", True),
+        ("north/*", "site/north/monday.mp4", True),
+        ("cam [1].mp4", "cam [1].mp4", True),
+        ("rtsp://cam/live?channel=1", "rtsp://cam/live?channel=1", True),
+        ("rtsp://cam/live?channel=1", "rtsp://cam/live?channel=11", False),
+    ],
+)
+def test_patterns(load, pattern, source, matches):
+    site = load(yaml.safe_dump({"sources": {pattern: {"gate": {"method": "haar"}}}}))
+    assert (site.settings_for(source).gate.method == "haar") == matches
+    assert site.unmatched([source]) == ([] if matches else [pattern])
+
+
+def test_later_overrides_win(load):
+    site = load(
+        "sources: {'*': {gate: {max_candidates: 5, method: haar}}, a.mp4: {gate: {max_candidates: 7}}}"
+    )
+    assert site.settings_for("a.mp4").gate == GateSettings(method="haar", max_candidates=7)
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n", "version: 1\ngate:\nsources:\n"])
+def test_empty_files_and_sections_mean_the_defaults(load, text):
+    assert load(text).settings_for("a.mp4") == Settings()
+
+
+def test_an_empty_section_in_an_override_keeps_the_common_settings(load):
+    site = load("gate: {max_candidates: 5}\nsources:\n  a.mp4:\n    gate:\n")
+    assert site.settings_for("a.mp4").gate.max_candidates == 5
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows(load, encoding):
+    assert load(SITE.replace("\n", "\r\n"), encoding) == load(SITE)
+
+
+def test_leading_zeros_are_not_octal(load):
+    assert load("gate: {max_candidates: 010}").settings_for("a").gate.max_candidates == 10
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gaet: {}", "gaet: unknown key; did you mean gate?"),
+        ("gate: {max_candidate: 3}", "gate.max_candidate: unknown key; did you mean max_candidates?"),
+        ("gate:\nmethod: haar", "method: method doesn't belong here"),
+        ("sources: {a.mp4: {gate: {colour: red}}}", "sources.a.mp4.gate.colour: unknown key"),
+        ("gate: {}\ngate: {}", "line 2: gate is given twice"),
+        ("sources:\n  a.mp4: {}\n  a.mp4: {}", "line 3: a.mp4 is given twice"),
+        ("version: 2", "version: this lowsky reads version 1, not 2"),
+        ("gate: {method: sobel}", "gate.method: should be 'contrast' or 'haar'"),
+        ("gate: {max_candidates: 0}", "gate.max_candidates: should be from 1 to 1000"),
+        ("gate: {max_candidates: yes}", "gate.max_candidates: should be a valid integer"),
+        ("gate: {max_candidates: 2.5}", "gate.max_candidates: should be a valid integer"),
+        ("gate: {ignore: [[[0, 0], [9, 9]]]}", "gate.ignore[0]: a polygon needs at least 3"),
+        ("gate: {ignore: [[[0, 0], [0.5, 0], [1, 1]]]}", "gate.ignore[0]: corners should be pixels"),
+        ("gate: {ignore: [[[0, 0], [9, 9], [5]]]}", "gate.ignore[0][2][1]: is missing"),
+        ("gate: {ignore: [[[0, 0], [9, 9], [5, nan]]]}", "gate.ignore[0][2][1]: should be a finite number"),
+        ("gate: {ignore: [[0, 0], [9, 9], [5, 0]]}", "gate.ignore[0][0]: should be a list"),
+        ("fusion: {alert_on: drone}", "fusion.alert_on: should be a list"),
+        ("gate: haar", "gate: should hold keys and values"),
+        ("sources: [a.mp4]", "sources should hold keys and values"),
+        ("- gate", "the file should hold keys and values"),
+        ("gate:\n\tmethod: haar", "line 2: not valid YAML"),
+        ("gate: &loop {ignore: *loop}", "nested too deeply"),
+        ("gate: \0", "not UTF-8 text"),
+    ],
+)
+def test_mistakes_are_named_in_one_line(load, text, message):
+    with pytest.raises(LowskyError) as raised:
+        load(text)
+    assert "site.yaml: " in str(raised.value)
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("ending", [": {}", ": {}: {"])
+def test_a_password_is_never_repeated(load, ending):
+    with pytest.raises(LowskyError, match="line 2") as raised:
+        load(f"sources:\n  rtsp://admin:hunter2@cam/live{ending}")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(LowskyError, match=r"absent\.yaml: No such file"):
+        load_site(tmp_path / "absent.yaml")
+
+
+words = st.sampled_from(
+    [
+        "version",
+        "sources",
+        "gate",
+        "fusion",
+        "method",
+        "max_candidates",
+        "ignore",
+        "alert_on",
+        "haar",
+        "drone",
+    ]
+)
+trees = st.recursive(
+    words | st.none() | st.integers(-2, 30) | st.floats(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(trees)
+def test_any_document_is_usable_or_refused_in_one_line(load, tree):
+    try:
+        site = load(yaml.safe_dump(tree))
+    except LowskyError as error:
+        assert "\n" not in str(error)
+    else:
+        assert all(isinstance(site.settings_for(name), Settings) for name in ["a.mp4", *site.overrides])

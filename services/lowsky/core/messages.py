@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 # OpenCV's annotations don't carry element types, so pictures can't either.
 Pixels = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
+Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # x, y, width, height
 
 UNKNOWN = "unknown"
@@ -25,6 +26,39 @@ class Frame:
     index: int
     time: float  # rises from each frame to the next
     luma: Pixels  # uint8 (height, width), upright and with square pixels; may be a read-only, strided view
+
+
+@dataclass(frozen=True, slots=True)
+class Regions:
+    """The candidates that the gate wants named in one frame."""
+
+    candidates: list[int]
+    crops: Pixels  # uint8 (n, CROP_PLANES, CROP_SIZE, CROP_SIZE), laid out as core.crops says
+    paths: Floats  # (n, PATH_POINTS, 2): where each was, less where it is, in crop pixels; NaN before it appeared
+    centres_xy: Floats  # (n, 2)
+    steps: Floats  # (n,): picture pixels per crop pixel
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """What the gate saw in one frame."""
+
+    frame: int
+    time: float
+    size_wh: tuple[int, int]
+    camera: Floats | None  # 2x3, takes still things from the last frame to this one; None if it held still
+    candidates: dict[int, Point]  # those in view
+    regions: Regions | None
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """The model's answer for one region."""
+
+    candidate: int
+    flying: float  # the chance that this is a flying thing, not background
+    classes: Floats  # the chance of each class, if it is one
+    box: Box
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,67 @@
+"""Turns a stream's own timestamps, whatever their faults, into source time."""
+
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from lowsky.core.footage import TICKS, VideoPacket
+
+JITTER = 0.5  # seconds; a longer step back means that the camera's clock was reset
+JUMP = 10.0  # seconds; so does a longer step forward, in a format that can't record a pause
+
+
+class Clock:
+    """Times packets in the order that they are decoded, so results needn't rise: B-frames come late."""
+
+    def __init__(self, interval: float, origin: float | None, closes_jumps: bool, start: float = 0) -> None:
+        self._interval = interval
+        self._closes_jumps = closes_jumps
+        self._offset = None if origin is None else start - origin
+        self._newest = start - interval
+        self._pts: float | None = None
+        self._dts: float | None = None
+
+    def time(self, pts: float | None, dts: float | None) -> float:
+        expected = self._newest + self._interval
+        if dts is not None:
+            if self._dts is not None and dts < self._dts - JITTER:
+                self._offset = None
+            self._dts = dts
+        if pts is None or pts == self._pts:
+            time = expected
+        else:
+            if self._offset is None or (self._closes_jumps and pts + self._offset > expected + JUMP):
+                self._offset = expected - pts
+            self._pts = pts
+            time = pts + self._offset
+        self._newest = max(self._newest, time)
+        return time
+
+
+def timed_packets(
+    container: InputContainer, stream: VideoStream, live_start: float | None = None
+) -> Iterator[VideoPacket]:
+    """The stream's packets, with source time as their pts. Two readings of a file give the same times."""
+    unit = float(stream.time_base or 0)
+    interval = 1 / float(stream.guessed_rate or 25)
+    if live_start is None:
+        origin = None if stream.start_time is None else stream.start_time * unit
+        clock = Clock(interval, origin, bool(container.format.flags & av.format.Flags.ts_discont.value))
+    else:
+        clock = Clock(interval, None, True, live_start)
+    in_order = lacks_display_times(container, stream)
+    for packet in container.demux(stream):
+        if packet.size:
+            dts = packet.dts
+            pts = dts if in_order else packet.pts
+            time = clock.time(None if pts is None else pts * unit, None if dts is None else dts * unit)
+            packet.pts = round(time * TICKS)
+            yield packet
+
+
+def lacks_display_times(container: InputContainer, stream: VideoStream) -> bool:
+    """Whether frames are reordered in a format that doesn't record when each one is shown."""
+    bare = container.format.flags & av.format.Flags.no_timestamps.value
+    return bool(stream.codec_context.has_b_frames and (bare or container.format.name in ("avi", "asf")))

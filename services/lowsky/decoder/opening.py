@@ -1,0 +1,126 @@
+"""Opens a source with FFmpeg, and says in plain words why when it can't."""
+
+import errno
+import stat
+import sys
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+from av.video.stream import VideoStream
+
+from lowsky.core.errors import SourceError
+from lowsky.decoder.sources import Source
+
+MAX_PIXELS = 8192 * 8192
+SILENCE = 4.0  # seconds; FFmpeg may wait twice before it gives up, which is still within 10 s
+PLAYLIST_SILENCE = 30.0  # HLS is silent between its segments
+NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,http,https,httpproxy,tcp,tls,crypto"
+TOO_LARGE = f"the picture is too large (the limit is {MAX_PIXELS:,} pixels, as in 8192x8192)"
+
+
+def open_video(source: Source) -> tuple[InputContainer, VideoStream]:
+    """The caller closes the container."""
+    if problem := source.problem or (_file_problem(source) if source.kind == "file" else None):
+        raise SourceError(f"{source.name}: {problem}")
+    container = _open(source)
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    stream = max(moving, key=_pixels, default=None)
+    if stream is None:
+        problem = "holds sound but no video" if container.streams.audio else "holds no video"
+    else:
+        problem = _stream_problem(container.format.name, stream)
+    if stream is None or problem:
+        container.close()
+        raise SourceError(f"{source.name}: {problem}")
+    for other in container.streams:
+        if other is not stream:
+            other.discard = Discard.all  # or sound alone would keep a frozen camera looking alive
+    return container, stream
+
+
+def is_endless(source: Source, container: InputContainer, stream: VideoStream) -> bool:
+    if source.kind != "stream":
+        return source.kind == "camera"
+    if container.format.name in ("hls", "dash"):
+        return not container.duration
+    return container.format.name in ("rtsp", "mpjpeg") or not (container.size or stream.frames)
+
+
+def cause(error: av.FFmpegError) -> str:
+    """FFmpeg's reason alone: the error's full text holds the address, password included."""
+    if isinstance(error, av.ExitError | av.error.TimeoutError):
+        return "no answer in time"
+    if isinstance(error, av.HTTPUnauthorizedError):
+        return "the user name or password was refused"
+    return str(error.strerror)
+
+
+def _open(source: Source) -> InputContainer:
+    for address in source.addresses:
+        try:
+            return av.open(mode="r", metadata_errors="replace", **_arguments(source, address))
+        except av.FFmpegError as error:
+            problem = _open_problem(source, error)
+            if not isinstance(error, av.HTTPUnauthorizedError):
+                break
+    # Raised out here so that FFmpeg's error isn't chained to it.
+    raise SourceError(f"{source.name}: {problem}")
+
+
+def _arguments(source: Source, address: str) -> dict[str, Any]:
+    if source.kind == "file":
+        # The prefix keeps a colon in the name from naming a protocol; the list keeps playlists local.
+        return {"file": f"file:{address}", "container_options": {"protocol_whitelist": "file"}}
+    if source.kind == "camera":
+        return _camera_arguments(address) | {"timeout": SILENCE}
+    options = {
+        "protocol_whitelist": NETWORK_PROTOCOLS,
+        "rtsp_transport": "tcp",  # UDP loses packets, and would listen on every interface
+        "allowed_media_types": "video",
+        "analyzeduration": "1000000",
+    }
+    timeout = PLAYLIST_SILENCE if ".m3u8" in address else SILENCE
+    return {"file": address, "container_options": options, "timeout": timeout}
+
+
+def _camera_arguments(device: str) -> dict[str, Any]:
+    if sys.platform == "darwin":
+        return {"file": f"{device}:none", "format": "avfoundation", "options": {"framerate": "30"}}
+    if sys.platform == "win32":
+        return {"file": f"video={device}", "format": "dshow"}
+    return {"file": f"/dev/video{device}" if device.isdigit() else device, "format": "v4l2"}
+
+
+def _file_problem(source: Source) -> str | None:
+    try:
+        status = Path(source.addresses[0]).stat()
+    except OSError as error:
+        return "no such file" if error.errno == errno.ENOENT else f"can't be read ({error.strerror})"
+    if not stat.S_ISREG(status.st_mode):
+        return "not a regular file"
+    return None if status.st_size else "the file is empty"
+
+
+def _open_problem(source: Source, error: av.FFmpegError) -> str:
+    if source.kind != "file":
+        return f"can't be opened ({cause(error)})"
+    if isinstance(error, OSError) and error.errno != errno.EIO:
+        return f"can't be read ({cause(error)})"
+    return "not a video, or cut off or damaged before its first frame"
+
+
+def _stream_problem(format_name: str, stream: VideoStream) -> str | None:
+    if format_name in ("tty", "bin", "xbin", "idf", "adf"):  # FFmpeg would draw text as a film
+        return "not a video"
+    if format_name == "image2" or (format_name.endswith("_pipe") and format_name != "jpeg_pipe"):
+        return "a still picture, not a video"
+    if stream.codec_context is None:
+        return "the video's codec is not supported"
+    return TOO_LARGE if _pixels(stream) > MAX_PIXELS else None
+
+
+def _pixels(stream: VideoStream) -> int:
+    return stream.width * stream.height if stream.codec_context else 0

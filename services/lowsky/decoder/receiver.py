@@ -1,0 +1,81 @@
+"""Keeps a live source connected, and its packets flowing into a ring."""
+
+import threading
+import time
+
+import av
+import structlog
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from lowsky.core.errors import SourceError
+from lowsky.core.footage import TICKS
+from lowsky.decoder.clock import timed_packets
+from lowsky.decoder.coding import Coding
+from lowsky.decoder.opening import cause, open_video
+from lowsky.decoder.sources import Source
+from lowsky.decoder.tape import Tape
+
+FIRST_PAUSE = 0.5  # seconds before reconnecting; doubled after each failure
+LONGEST_PAUSE = 8.0
+
+log = structlog.get_logger()
+
+
+class Receiver(threading.Thread):
+    """Only receives. Decoding is left to the consumer, so a slow one never backs up the network."""
+
+    def __init__(self, source: Source, container: InputContainer, stream: VideoStream, tape: Tape) -> None:
+        super().__init__(name="receiver", daemon=True)
+        self._source = source
+        self._first = container, stream
+        self._tape = tape
+        self._closing = threading.Event()
+        self._newest = 0.0  # source time
+        self._heard: float | None = None  # when the last packet came, by the monotonic clock
+
+    def close(self) -> None:
+        """A read from a frozen camera can't be interrupted; the thread then ends at its time-out."""
+        self._closing.set()
+        self.join(1)
+
+    def run(self) -> None:
+        connection: tuple[InputContainer, VideoStream] | None = self._first
+        pause = FIRST_PAUSE
+        while connection is not None:
+            began = time.monotonic()
+            reason = self._receive(*connection)
+            if self._closing.is_set():
+                return
+            log.warning("source down", source=self._source.name, reason=reason)
+            if self._heard is not None and self._heard - began > LONGEST_PAUSE:
+                pause = FIRST_PAUSE
+            connection = None
+            while connection is None and not self._closing.wait(pause):
+                pause = min(2 * pause, LONGEST_PAUSE)
+                connection = self._reconnect()
+
+    def _reconnect(self) -> tuple[InputContainer, VideoStream] | None:
+        try:
+            connection = open_video(self._source)
+        except SourceError as error:
+            log.debug("source still down", reason=str(error))
+            return None
+        log.info("source up again", source=self._source.name)
+        return connection
+
+    def _receive(self, container: InputContainer, stream: VideoStream) -> str:
+        """Returns why the connection ended."""
+        start = 0.0 if self._heard is None else self._newest + time.monotonic() - self._heard
+        with container:
+            coding = Coding(container, stream)
+            try:
+                for packet in timed_packets(container, stream, start):
+                    if self._closing.is_set():
+                        break
+                    self._newest = max(self._newest, (packet.pts or 0) / TICKS)
+                    self._heard = time.monotonic()
+                    self._tape.add(packet, coding)
+            except av.FFmpegError as error:
+                return cause(error)
+        return "the stream ended"

@@ -15,12 +15,12 @@ def plain_sky(size: Size, top: float = 130, bottom: float = 175) -> Pixels:
 
 def texture(rng: Generator, size: Size, grain: float, stretch: float = 1, roughness: float = 0.55) -> Pixels:
     """Fractal noise of unit deviation, whose largest features are `grain` pixels high."""
-    total = np.zeros((1, 1), np.float32)
+    total: Pixels = np.zeros((1, 1), np.float32)
     weight = 1.0
     while grain >= 2:
         cells = (round(size[0] / grain / stretch) + 2, round(size[1] / grain) + 2)
         total = cv2.resize(total, cells, interpolation=cv2.INTER_CUBIC)
-        total += weight * rng.standard_normal(cells[::-1], np.float32)
+        total = total + weight * rng.standard_normal(cells[::-1], np.float32)
         grain, weight = grain / 2, weight * roughness
     total = cv2.resize(total, size, interpolation=cv2.INTER_CUBIC)
     return np.asarray((total - total.mean()) / total.std())

@@ -18,6 +18,7 @@ class Encoding:
     preset: str = "superfast"
     key_interval: int = 60  # frames
     b_frames: int = 0
+    max_bits_per_s: int = 0  # 0 for no limit
 
 
 def write_clip(
@@ -30,6 +31,8 @@ def write_clip(
         "preset": encoding.preset,
         "g": str(encoding.key_interval),
         "bf": str(encoding.b_frames),
+        "maxrate": str(encoding.max_bits_per_s),
+        "bufsize": str(encoding.max_bits_per_s),
         "threads": "1",  # x264's output depends on its number of threads
     }
     with av.open(str(path), "w") as video, path.with_suffix(".csv").open("w", newline="") as table:

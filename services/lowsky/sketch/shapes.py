@@ -111,9 +111,9 @@ def airplane(rng: Generator) -> Shape:
         Part(sheet(fin), trim=True, heat=-0.3, gloss=0.6),
     ]
     for side in SIDES:
-        wing = [(front, 0, level), (front - root, 0, level)]
+        wing = [(front, 0.0, level), (front - root, 0.0, level)]
         wing += [(front - sweep - back, side * span, level + 0.05) for back in (0.02, 0.02 + tip)]
-        tail = [(-0.37, 0, tail_level), (-0.47, 0, tail_level)]
+        tail = [(-0.37, 0.0, tail_level), (-0.47, 0.0, tail_level)]
         tail += [(x - sweep / 4, side * 0.18, tail_level) for x in (-0.41, -0.46)]
         parts += [Part(sheet(corners), trim=True, heat=-0.3, gloss=0.2) for corners in (wing, tail)]
         if engines:

@@ -16,13 +16,13 @@ from lowsky.sketch.solids import Part, Shape, blob, rod
 
 def vehicle(rng: Generator) -> Shape:
     if rng.random() < 0.25:
-        half_width, wheel, axles = 0.13, 0.055, (-0.36, -0.22, 0.36)
+        half_width, wheel, axles = 0.13, 0.055, [-0.36, -0.22, 0.36]
         parts = [
             Part(blob((-0.12, 0, 0.22), (0.38, half_width, 0.15), 0.93)),
             Part(blob((0.39, 0, 0.17), (0.11, half_width, 0.12), 0.8), trim=rng.random() < 0.5, heat=0.5),
         ]
     else:
-        half_width, wheel, axles = 0.2, 0.075, (-0.3, 0.3)
+        half_width, wheel, axles = 0.2, 0.075, [-0.3, 0.3]
         cabin, middle, roof = rng.uniform(0.25, 0.38), rng.uniform(-0.12, -0.04), rng.uniform(0.29, 0.37)
         parts = [
             Part(blob((0, 0, 0.13), (0.5, half_width, 0.085), rng.uniform(0.55, 0.8)), heat=0.3),

@@ -1,1 +1,39 @@
-"""lowsky finds tiny flying things in video."""
+"""lowsky finds tiny flying things in video.
+
+for event in lowsky.detect("clip.mp4"):
+    print(event.label, event.start, event.end)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lowsky.core.errors import LowskyError, SourceError
+    from lowsky.core.messages import Event
+    from lowsky.core.settings import Settings
+    from lowsky.embedded.api import detect
+    from lowsky.embedded.records import DetectionRecord
+
+__version__ = "0.1.0.dev0"
+__all__ = ["DetectionRecord", "Event", "LowskyError", "Settings", "SourceError", "detect"]
+
+# Loaded on first use, which keeps `import lowsky` and `lowsky --help` quick.
+_HOMES = {
+    "DetectionRecord": "lowsky.embedded.records",
+    "Event": "lowsky.core.messages",
+    "LowskyError": "lowsky.core.errors",
+    "Settings": "lowsky.core.settings",
+    "SourceError": "lowsky.core.errors",
+    "detect": "lowsky.embedded.api",
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'lowsky' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

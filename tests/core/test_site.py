@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from lowsky.core.errors import LowskyError
 from lowsky.core.settings import FusionSettings, GateSettings, Settings
 from lowsky.core.site import load_site
+from lowsky.decoder.urls import public_name
 
 TRIANGLE = ((0, 0), (40, 0), (0, 30.5))
 SITE = """
@@ -31,7 +32,7 @@ def load(tmp_path_factory):
 
     def load(text, encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return load_site(path)
+        return load_site(path, public_name)
 
     return load
 
@@ -59,6 +60,7 @@ def test_an_override_changes_only_its_own_keys_and_sources(load):
         ("cam [1].mp4", "cam [1].mp4", True),
         ("rtsp://cam/live?channel=1", "rtsp://cam/live?channel=1", True),
         ("rtsp://cam/live?channel=1", "rtsp://cam/live?channel=11", False),
+        ("rtsp://admin:p@ss@cam/live", "rtsp://cam/live", True),
     ],
 )
 def test_patterns(load, pattern, source, matches):
@@ -129,16 +131,16 @@ def test_mistakes_are_named_in_one_line(load, text, message):
     assert "\n" not in str(raised.value)
 
 
-@pytest.mark.parametrize("ending", [": {}", ": {}: {"])
+@pytest.mark.parametrize("ending", [": {gate: 3}", ": {}: {"])
 def test_a_password_is_never_repeated(load, ending):
-    with pytest.raises(LowskyError, match="line 2") as raised:
+    with pytest.raises(LowskyError, match=r"line 2|sources.rtsp://cam/live") as raised:
         load(f"sources:\n  rtsp://admin:hunter2@cam/live{ending}")
     assert "hunter2" not in str(raised.value)
 
 
 def test_a_missing_file(tmp_path):
     with pytest.raises(LowskyError, match=r"absent\.yaml: No such file"):
-        load_site(tmp_path / "absent.yaml")
+        load_site(tmp_path / "absent.yaml", public_name)
 
 
 words = st.sampled_from(

@@ -1,6 +1,6 @@
 """Reads a site's YAML file: settings for all feeds, and overrides for some."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -47,10 +47,11 @@ class Site:
         return [pattern for pattern in self.overrides if not any(_matches(pattern, name) for name in names)]
 
 
-def load_site(path: Path) -> Site:
-    """Read and check the whole file, overrides included."""
+def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
+    """Read and check the whole file. `public_name` takes the secrets out of an address, as in source names."""
     try:
-        return _site(yaml.compose(path.read_bytes(), yaml.SafeLoader))
+        document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        return _site(_mapping(_plain(document, public_name) if document else {}, "the file"))
     except OSError as error:
         problem = str(error.strerror)
     except yaml.MarkedYAMLError as error:
@@ -64,8 +65,7 @@ def load_site(path: Path) -> Site:
     raise LowskyError(f"{path}: {problem}")
 
 
-def _site(document: yaml.Node | None) -> Site:
-    common = _mapping(_plain(document) if document else {}, "the file")
+def _site(common: Tree) -> Site:
     if (version := common.pop("version", VERSION)) != VERSION:
         raise LowskyError(f"version: this lowsky reads version {VERSION}, not {version}")
     overrides = _mapping(common.pop("sources", {}), "sources")
@@ -76,12 +76,12 @@ def _site(document: yaml.Node | None) -> Site:
     return Site(common, overrides)
 
 
-def _plain(node: yaml.Node, depth: int = 0) -> Any:
+def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -> Any:
     """Dicts, lists and strings. Each setting's own type reads the strings, since YAML would read 010 as 8."""
     if depth > MAX_DEPTH:
         raise LowskyError(f"line {node.start_mark.line + 1}: nested too deeply")
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, depth + 1) for item in node.value]
+        return [_plain(item, public_name, depth + 1) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
         return {} if node.tag.endswith(":null") else node.value
     tree: Tree = {}
@@ -89,11 +89,10 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
         line = f"line {key.start_mark.line + 1}"
         if not isinstance(key, yaml.ScalarNode):
             raise LowskyError(f"{line}: a key should be a name")
-        if "@" in key.value.partition("://")[2]:
-            raise LowskyError(f"{line}: write a camera's address without its user name and password")
-        if key.value in tree:
-            raise LowskyError(f"{line}: {key.value} is given twice")
-        tree[key.value] = _plain(value, depth + 1)
+        name = public_name(key.value) if "://" in key.value else key.value
+        if name in tree:
+            raise LowskyError(f"{line}: {name} is given twice")
+        tree[name] = _plain(value, public_name, depth + 1)
     return tree
 
 

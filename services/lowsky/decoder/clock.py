@@ -1,9 +1,10 @@
 """Turns a stream's own timestamps, whatever their faults, into source time."""
 
 from collections.abc import Iterator
+from typing import cast
 
-import av
 from av.container import InputContainer
+from av.format import Flags
 from av.video.stream import VideoStream
 
 from lowsky.core.footage import TICKS, VideoPacket
@@ -48,7 +49,7 @@ def timed_packets(
     interval = 1 / float(stream.guessed_rate or 25)
     if live_start is None:
         origin = None if stream.start_time is None else stream.start_time * unit
-        clock = Clock(interval, origin, bool(container.format.flags & av.format.Flags.ts_discont.value))
+        clock = Clock(interval, origin, _has(container, Flags.ts_discont))
     else:
         clock = Clock(interval, None, True, live_start)
     in_order = lacks_display_times(container, stream)
@@ -63,5 +64,9 @@ def timed_packets(
 
 def lacks_display_times(container: InputContainer, stream: VideoStream) -> bool:
     """Whether frames are reordered in a format that doesn't record when each one is shown."""
-    bare = container.format.flags & av.format.Flags.no_timestamps.value
+    bare = _has(container, Flags.no_timestamps)
     return bool(stream.codec_context.has_b_frames and (bare or container.format.name in ("avi", "asf")))
+
+
+def _has(container: InputContainer, flag: Flags) -> bool:
+    return bool(container.format.flags & cast(int, flag.value))

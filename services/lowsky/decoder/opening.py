@@ -4,7 +4,7 @@ import errno
 import stat
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -61,7 +61,8 @@ def cause(error: av.FFmpegError) -> str:
 def _open(source: Source) -> InputContainer:
     for address in source.addresses:
         try:
-            return av.open(mode="r", metadata_errors="replace", **_arguments(source, address))
+            arguments = _arguments(source, address)
+            return cast(InputContainer, av.open(metadata_errors="replace", **arguments))
         except av.FFmpegError as error:
             problem = _open_problem(source, error)
             if not isinstance(error, av.HTTPUnauthorizedError):

@@ -4,7 +4,10 @@ import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, dropwhile
+
+import av
 
 from lowsky.core.footage import TICKS, VideoPacket
 from lowsky.decoder.clock import timed_packets
@@ -14,6 +17,7 @@ from lowsky.decoder.sources import Source
 from lowsky.decoder.tape import Tape
 
 KEYS_KEPT = 20_000  # over a minute, even when each of 240 frames a second is a key frame
+RECENT_PACKETS = 12
 READERS = 3  # clips and snapshots each move forward, but not in step
 
 
@@ -68,8 +72,9 @@ class _Reader:
         return chain(list(self._recent), self._read_on())
 
     def _read_on(self) -> Iterator[VideoPacket]:
-        for packet in self._unread:
-            self._recent.append(packet)
-            if len(self._recent) > 12:
-                self.passed = max(self.passed, self._recent.popleft().pts or 0)
-            yield packet
+        with suppress(av.FFmpegError):  # the decoder ends at the same place, and reports it
+            for packet in self._unread:
+                self._recent.append(packet)
+                if len(self._recent) > RECENT_PACKETS:
+                    self.passed = max(self.passed, self._recent.popleft().pts or 0)
+                yield packet

@@ -52,7 +52,7 @@ class Tape(ABC):
         self._forms.append(Form(time, coding, look, not changed and not coding.lacks_display_times))
 
     def stretches(self, start: float, end: float) -> list[Stretch]:
-        ends = [form.start for form in self._forms][1:] + [math.inf]
+        ends = [*(form.start for form in self._forms), math.inf][1:]
         return [
             Stretch(
                 max(start, form.start),
@@ -61,7 +61,7 @@ class Tape(ABC):
                 form.coding.template if form.copyable else None,
                 form.coding.reorder_depth,
             )
-            for form, form_end in zip(self._forms, ends, strict=False)
+            for form, form_end in zip(self._forms, ends, strict=True)
             if max(start, form.start) < min(end, form_end)
         ]
 

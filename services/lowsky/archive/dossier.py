@@ -1,0 +1,85 @@
+"""One event's evidence, while it is being gathered."""
+
+from collections import deque
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from lowsky.archive.clip import LONGEST_LEAD_IN, Clip
+from lowsky.archive.files import Stored, store, store_json
+from lowsky.core.messages import Event, Sighting
+
+MARGIN = 5.0  # seconds of footage before and after an event
+
+
+class Dossier:
+    def __init__(self, out: Path, event: Event) -> None:
+        self.event = event
+        self.closed = False
+        self.sightings: deque[Sighting] = deque()  # those that a clip or a snapshot may still need
+        self.covered = max(event.start - MARGIN, 0)  # footage up to here is dealt with
+        self.wanted = event.end + MARGIN  # and this is how far it is known to be needed
+        self.snapshot_merit = 0.0
+        self._out = out
+        self._folder = f"evidence/{event.id}"
+        self._snapshot: Stored | None = None
+        self._clips: list[tuple[Clip, Stored]] = []
+        self._manifest: Stored | None = None
+
+    def see(self, sighting: Sighting) -> None:
+        self.sightings.append(sighting)
+        self.wanted = max(self.wanted, sighting.time + MARGIN)
+
+    def close(self, event: Event) -> None:
+        self.event, self.closed, self.wanted = event, True, event.end + MARGIN
+
+    def cover(self, end: float) -> None:
+        self.covered = end
+        # The next clip may reach back to an earlier key frame.
+        while self.sightings and self.sightings[0].time < end - LONGEST_LEAD_IN:
+            self.sightings.popleft()
+
+    def add_clip(self, clip: Clip) -> None:
+        rows = [
+            [round(float(sighting.time), 4), *(round(float(value), 1) for value in sighting.box)]
+            for sighting in self.sightings
+            if clip.start <= sighting.time < clip.end - 0.001
+        ]
+        boxes = store_json(self._out, f"{self._folder}/boxes-{len(self._clips) + 1}.json", rows)
+        self._clips.append((clip, boxes))
+
+    def set_snapshot(self, jpeg: bytes, merit: float) -> None:
+        self._snapshot = store(self._out, f"{self._folder}/snapshot.jpg", jpeg)
+        self.snapshot_merit = merit
+
+    def write_manifest(self) -> None:
+        path = f"{self._folder}/manifest.json"
+        manifest = {
+            "format": 1,
+            "event": asdict(replace(self.event, evidence=(*self._shown(), path))),
+            "snapshot": self._snapshot.path if self._snapshot else None,
+            "clips": [
+                {
+                    "path": clip.file.path,
+                    "start": clip.start,
+                    "end": round(clip.end, 6),
+                    "width": clip.size[0],
+                    "height": clip.size[1],
+                    "boxes": boxes.path,
+                }
+                for clip, boxes in self._clips
+            ],
+            "files": {file.path: file.sha256 for file in self._files()},
+        }
+        self._manifest = store_json(self._out, path, manifest, indent=2)
+
+    def event_with_evidence(self) -> Event:
+        manifest = [self._manifest.path] if self._manifest else []
+        return replace(self.event, evidence=(*self._shown(), *manifest))
+
+    def _shown(self) -> list[str]:
+        snapshot = [self._snapshot.path] if self._snapshot else []
+        return [clip.file.path for clip, _ in self._clips] + snapshot
+
+    def _files(self) -> list[Stored]:
+        snapshot = [self._snapshot] if self._snapshot else []
+        return snapshot + [file for clip, boxes in self._clips for file in (clip.file, boxes)]

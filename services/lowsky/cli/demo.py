@@ -2,20 +2,16 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from lowsky.cli.detect import detect
 from lowsky.core.errors import LowskyError
 
 
-def demo(
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where to work. By default out/demo, then out/demo-2..."),
-    ] = None,
-) -> None:
+@click.command()
+@click.option("--out", metavar="DIR", type=Path, help="Where to work. By default out/demo, then out/demo-2.")
+def demo(out: Path | None) -> None:
     """Draw a drone among birds, and find it."""
     from lowsky.sketch.demo import write_demo
 
@@ -23,13 +19,13 @@ def demo(
     video = out / "demo.mp4"
     if video.exists():
         raise LowskyError(f"{out}: already holds a demo; remove it or choose another output folder")
-    typer.echo(f"Drawing a drone among birds: {video}", err=True)
+    click.echo(f"Drawing a drone among birds: {video}", err=True)
     try:
         out.mkdir(parents=True, exist_ok=True)
         write_demo(video)
     except OSError as error:
         raise LowskyError(f"{video}: can't write: {error.strerror}") from error
-    detect([str(video)], out)
+    click.get_current_context().invoke(detect, sources=[str(video)], out=out)
 
 
 def _unused_folder() -> Path:

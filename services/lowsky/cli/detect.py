@@ -1,40 +1,31 @@
 """`lowsky detect`."""
 
+import gc
 import os
 import signal
 import time
-from enum import StrEnum
 from pathlib import Path
 from threading import Event as Flag
-from typing import Annotated
 
-import typer
+import click
 
 REPEAT_S = 1.0  # wrappers such as `timeout` pass one signal on twice
 
 
-class Profile(StrEnum):
-    SKY = "sky"
-
-
-def detect(
-    sources: Annotated[
-        list[str],
-        typer.Argument(metavar="SOURCE", help="Video files, folders, rtsp:// or http:// streams, cameras."),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the records, evidence and report.")],
-    profile: Annotated[Profile, typer.Option(help="What to look for.")] = Profile.SKY,
-    config: Annotated[Path | None, typer.Option(metavar="SITE.yaml", help="The site's settings.")] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="BUNDLE", help="A model to use in place of the shipped one.")
-    ] = None,
-    no_evidence: Annotated[
-        bool, typer.Option("--no-evidence", help="Skip clips, snapshots and the report.")
-    ] = False,
-) -> None:
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--out", metavar="DIR", type=Path, required=True, help="Folder for the results.")
+@click.option(
+    "--profile", type=click.Choice(["sky"]), default="sky", expose_value=False, help="What to look for."
+)
+@click.option("--config", metavar="SITE.yaml", type=Path, help="The site's settings.")
+@click.option("--model", metavar="BUNDLE", type=Path, help="A model to use in place of the shipped one.")
+@click.option("--no-evidence", is_flag=True, help="Skip clips, snapshots and the report.")
+def detect(sources: list[str], out: Path, config: Path | None, model: Path | None, no_evidence: bool) -> None:
     """Watch video for drones, birds and aircraft.
 
-    Live sources are watched until Ctrl-C, which closes open events and writes the report.
+    A SOURCE is a video file, a folder of them, an rtsp:// or http:// address, or a camera such as
+    /dev/video0. Live sources are watched until Ctrl-C, which closes open events and writes the report.
     """
     # Read when NumPy and OpenCV load. Their idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -48,12 +39,13 @@ def detect(
     with Run(jobs, out, interrupt.flag) as run:
         terminal.follow(run)
     terminal.summarise(run, out)
+    gc.freeze()  # spares Python a last sweep over every library on its way out
     if run.error:
         raise run.error
     if interrupt.flag.is_set():
-        raise typer.Exit(128 + interrupt.signal)
+        raise SystemExit(128 + interrupt.signal)
     if any(outcome.error for outcome in run.outcomes.values()):
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 class _Interrupt:

@@ -1,8 +1,11 @@
-"""The `lowsky` command. Commands import what they need when they run, which keeps `--help` quick."""
+"""The `lowsky` command. Commands import what they need when they run, which keeps `--help` quick.
 
-from typing import Annotated, Any
+It uses click, not typer, which takes about 0.15 s longer to start.
+"""
 
-import typer
+from typing import Any
+
+import click
 
 from lowsky import __version__
 from lowsky.cli.demo import demo
@@ -11,32 +14,18 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.wording import printable
 
 
-class App(typer.Typer):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().__call__(*args, **kwargs)
+            return super().invoke(ctx)
         except LowskyError as error:
-            typer.echo(f"error: {printable(str(error))}", err=True)
-            raise SystemExit(1) from None
+            click.echo(f"error: {printable(str(error))}", err=True)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(130)
 
 
-# Rich help pages take longer to load than everything else here, and rich tracebacks can show passwords.
-app = App(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(demo)
-app.command()(detect)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"lowsky {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def main(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
-    ] = False,
-) -> None:
+@click.group(cls=Commands, commands=[demo, detect], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="lowsky %(version)s")
+def app() -> None:
     """Find tiny flying things in video, name them, alert on drones and keep the evidence."""

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-import typer
+import click
 
 from lowsky.core.messages import Event
 from lowsky.core.wording import clock, count, duration, printable
@@ -26,10 +26,10 @@ def follow(run: Run) -> None:
     for news in run:
         for alert in news.alerts:
             bar.erase()
-            typer.secho(_alert_line(alert, news.outcome.live), fg="red", bold=True)
+            click.secho(_alert_line(alert, news.outcome.live), fg="red", bold=True)
         if news.outcome.error:
             bar.erase()
-            typer.echo(f"error: {printable(news.outcome.error)}", err=True)
+            click.echo(f"error: {printable(news.outcome.error)}", err=True)
         bar.draw(run)
     bar.erase()
 
@@ -49,16 +49,16 @@ def summarise(run: Run, out: Path) -> None:
         "  ".join([*map(str.rjust, figures, widths), status.ljust(widths[-2]), source])
         for *figures, status, source in rows
     ]
-    typer.secho("\n" + lines[0], bold=True)
-    typer.echo("\n".join(lines[1:]) + "\n")
+    click.secho("\n" + lines[0], bold=True)
+    click.echo("\n".join(lines[1:]) + "\n")
     for outcome in outcomes:
         if outcome.missed_seconds:
-            typer.echo(
+            click.echo(
                 f"{printable(outcome.source)} was out of sight for {duration(outcome.missed_seconds)}."
             )
     if shed := sum(outcome.shed for outcome in outcomes):
-        typer.echo(f"Skipped {count(shed, 'live frame')} to keep up.")
-    typer.echo(printable(f"Report: {run.report.absolute()}" if run.report else f"Records: {out.absolute()}"))
+        click.echo(f"Skipped {count(shed, 'live frame')} to keep up.")
+    click.echo(printable(f"Report: {run.report.absolute()}" if run.report else f"Records: {out.absolute()}"))
 
 
 def _alert_line(alert: Event, live: bool) -> str:

@@ -48,7 +48,7 @@ class Site:
 
 
 def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
-    """Read and check the whole file. `public_name` takes the secrets out of an address, as in source names."""
+    """Read and check the whole file. `public_name` strips an address of secrets, as in source names."""
     try:
         document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
         return _site(_mapping(_plain(document, public_name) if document else {}, "the file"))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lowsky.core.errors import LowskyError
+from lowsky.core.logs import logger
 from lowsky.core.settings import Settings
 from lowsky.decoder.sources import find_sources
 from lowsky.decoder.urls import public_name
-from lowsky.embedded.logs import logger
 from lowsky.embedded.records import Job
 
 

@@ -17,8 +17,8 @@ from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Self
 
 from lowsky.core.errors import LowskyError
+from lowsky.core.logs import logger
 from lowsky.core.messages import Event
-from lowsky.embedded.logs import logger
 from lowsky.embedded.output import Output
 from lowsky.embedded.records import Job, News, Outcome
 from lowsky.embedded.worker import Worker, WorkerDiedError

@@ -8,12 +8,12 @@ import cv2
 
 from lowsky.archive.archive import Archive
 from lowsky.core.errors import LowskyError, SourceError
+from lowsky.core.logs import logger
 from lowsky.core.messages import Update
 from lowsky.decoder.decoder import Decoder
 from lowsky.detector.detector import Detector
 from lowsky.embedded.analysis import Analysis
 from lowsky.embedded.journal import Journal
-from lowsky.embedded.logs import logger
 from lowsky.embedded.records import Job, News, Outcome
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lowsky.core.messages import Pixels, Point
 from lowsky.gate.candidate import Candidate
-from lowsky.gate.pyramid import Pyramid, snap
+from lowsky.gate.pyramid import Pyramid, background_levels, snap
 
 WINDOW = 40
 MIDDLE = WINDOW * (WINDOW + 1) // 2  # where a blank window has its peak
@@ -27,12 +27,12 @@ _LEAP_COST = 1 + np.hypot(*np.mgrid[-LEAP : LEAP + 1, -LEAP : LEAP + 1]).astype(
 def follow(candidates: list[Candidate], frame: Pyramid, reference: Pyramid, elapsed: float) -> None:
     """Move each candidate from where it is expected to the spot that stands out there, or mark it as missed."""
     centres = [snap(c.x, c.y, c.level) for c in candidates]
-    response = _respond(candidates, centres, frame, reference)
+    response, changes = _respond(candidates, centres, frame, reference)
     nearness = np.stack([_NEARNESS[_spread(c, elapsed)] for c in candidates])
     peaks = (response * nearness).reshape(len(candidates), -1).argmax(axis=1).tolist()
     clutters = (response[:, 6:-6].mean(axis=(1, 2)) + CLUTTER_FLOOR).tolist()
-    for candidate, (x, y), window, peak, clutter in zip(
-        candidates, centres, response, peaks, clutters, strict=True
+    for candidate, (x, y), window, peak, clutter, change in zip(
+        candidates, centres, response, peaks, clutters, changes, strict=True
     ):
         strength, column, row = _summit(window, *divmod(peak or MIDDLE, WINDOW))
         step = candidate.step
@@ -43,6 +43,8 @@ def follow(candidates: list[Candidate], frame: Pyramid, reference: Pyramid, elap
         candidate.in_view = stands_out or holds
         if candidate.in_view:
             _correct(candidate, dx, dy, max(frame.time - candidate.seen, elapsed))
+            if change < 0.4 * strength:  # or it would slide along a mast or a wire for ever
+                candidate.vx = candidate.vy = 0.0
             share = max(1 / (candidate.hits + 1), 0.15)
             candidate.strength += share * (strength - candidate.strength)
             candidate.prominence += share * (strength / clutter - candidate.prominence)
@@ -61,8 +63,11 @@ def first_velocity(x: float, y: float, level: int, frame: Pyramid, previous: Pyr
     return (LEAP - column) * scale, (LEAP - row) * scale
 
 
-def _respond(candidates: list[Candidate], centres: list[Point], frame: Pyramid, reference: Pyramid) -> Pixels:
-    """How much each pixel of each window looks like its candidate: a spot, and a new one if it is on the move."""
+def _respond(candidates: list[Candidate], centres: list[Point], frame: Pyramid, reference: Pyramid) -> tuple[Pixels, list[int]]:
+    """How much each pixel of each window looks like its candidate, and how much each window's middle changed.
+
+    A candidate looks like a spot and, if it is on the move, like one that wasn't there before.
+    """
     dx, dy = frame.slide_since(reference)
     places = [(x, y, c.level) for c, (x, y) in zip(candidates, centres, strict=True)]
     now = np.concatenate([frame.cut(x, y, level, WINDOW) for x, y, level in places])
@@ -71,12 +76,17 @@ def _respond(candidates: list[Candidate], centres: list[Point], frame: Pyramid, 
     spots = cv2.max(
         cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _SPOT), cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, _SPOT)
     )
-    new_spots = cv2.min(spots, cv2.absdiff(now, before))
+    # A gap of plain sky between two things is a spot too, but not a thing.
+    backgrounds = background_levels(now.reshape(-1, WINDOW, WINDOW)).repeat(WINDOW * WINDOW).reshape(now.shape)
+    spots = cv2.min(spots, cv2.absdiff(smooth, backgrounds))
+    change = cv2.absdiff(now, before)
+    new_spots = cv2.min(spots, change)
     age = frame.time - reference.time
     haste = np.array([min(math.hypot(c.vx, c.vy) * age / c.step / 5, 0.95) for c in candidates], np.float32)
     haste = haste.repeat(WINDOW)[:, None]
     response = spots * (1 - haste) + new_spots * haste
-    return cv2.GaussianBlur(response, (5, 5), 1.3).reshape(-1, WINDOW, WINDOW)
+    changes = change.reshape(-1, WINDOW, WINDOW)[:, 14:-14, 14:-14].max(axis=(1, 2))
+    return cv2.GaussianBlur(response, (5, 5), 1.3).reshape(-1, WINDOW, WINDOW), changes.tolist()
 
 
 def _spread(candidate: Candidate, elapsed: float) -> int:

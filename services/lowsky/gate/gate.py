@@ -1,6 +1,5 @@
 """The gate stage: looks at every pixel once, and passes on only a few small crops."""
 
-import itertools
 import math
 from collections import deque
 
@@ -10,21 +9,22 @@ import numpy as np
 from lowsky.core.crops import BEAT_S, CLOSE_PLANES
 from lowsky.core.messages import Floats, Frame, Pixels, Regions, Scan
 from lowsky.core.settings import GateSettings
-from lowsky.gate import outline
 from lowsky.gate.camera import CameraMotion
 from lowsky.gate.candidate import Candidate
 from lowsky.gate.change import CELL, ChangeMap, largest_difference
-from lowsky.gate.follower import first_velocity, follow
+from lowsky.gate.follower import follow
 from lowsky.gate.haar import feature_distance
-from lowsky.gate.pyramid import Pyramid, strongest_cells
+from lowsky.gate.pyramid import Pyramid, cell_centres, strongest_cells
 from lowsky.gate.regions import cut_regions
+from lowsky.gate.roster import Roster, Spot
 from lowsky.gate.sweep import lone_spots
 
-SWEEP_S = 0.5
-RECHECK_S = 0.25  # how often a resting candidate is looked for while nothing near it changes
-BIRTHS_PER_FRAME = 3
-REGIONS_PER_BEAT = 5
-HITS_BEFORE_NAMING = 3
+SWEEP_S = 1.0
+RECHECK_S = 0.5  # how often a resting candidate is looked for while nothing near it changes
+REFERENCE_BEATS = 3  # change is measured against the frame this many beats ago, so that slow things show
+TRIES_PER_S = 12  # changed spots tried as candidates
+TRIES_SAVED = 12
+TRIES_PER_FRAME = 3
 LONGEST_GAP_S = 2.0  # after a longer break in the video, the picture is new
 SMALLEST_SIDE = 32
 
@@ -34,7 +34,7 @@ class Gate:
 
     def __init__(self, settings: GateSettings) -> None:
         self._settings = settings
-        self._ids = itertools.count(1)
+        self._roster = Roster(settings.max_candidates)
         self._previous: Pyramid | None = None
 
     def process(self, frame: Frame) -> Scan:
@@ -42,34 +42,37 @@ class Gate:
         if min(height, width) < SMALLEST_SIDE:
             return Scan(frame.index, frame.time, (width, height), None, {}, None)
         now, previous = Pyramid.of(frame.luma, frame.time), self._previous
-        if (
-            previous
-            and previous.levels[0].shape == (height, width)
-            and now.time - previous.time < LONGEST_GAP_S
-        ):
+        if previous and _continues(now, previous):
             camera = self._cancel_camera_motion(now, previous)
-            self._advance(now, previous)
+            spots = self._advance(now, previous)
         else:
             camera = _stretch(previous, now) if previous else None
             self._start(now)
+            spots, previous = [], now
         if now.time - self._swept >= SWEEP_S:
-            self._sweep(now)
+            self._swept = now.time
+            spots += lone_spots(now, self._watched)[: self._settings.max_candidates]
+        self._roster.admit(spots, now, previous, self._reference())
+        self._roster.drop_lost(now, self._watched)
         self._previous = now
-        regions = self._beat(now) if not self._beats or now.time - self._beats[-1].time >= BEAT_S else None
-        in_view = {c.id: (c.x, c.y) for c in self._candidates if c.in_view}
+        regions = self._beat(now) if now.time - self._beats[-1].time >= BEAT_S else None
+        in_view = {c.id: (c.x, c.y) for c in self._roster.candidates if c.in_view}
         return Scan(frame.index, frame.time, (width, height), camera, in_view, regions)
 
     def _start(self, now: Pyramid) -> None:
         shape = now.levels[0].shape
+        measure = feature_distance if self._settings.method == "haar" else largest_difference
         self._camera = CameraMotion()
         self._camera.measure(now)
-        self._change = ChangeMap(
-            feature_distance if self._settings.method == "haar" else largest_difference, shape
-        )
+        self._change = ChangeMap(measure, shape)
         self._watched = _watched_pixels(self._settings, shape)
-        self._beats: deque[Pyramid] = deque(maxlen=CLOSE_PLANES)
-        self._candidates: list[Candidate] = []
+        self._beats = deque([now], maxlen=CLOSE_PLANES)
+        self._roster.candidates.clear()
         self._swept = -math.inf
+        self._tries = float(TRIES_SAVED)
+
+    def _reference(self) -> Pyramid:
+        return self._beats[-min(REFERENCE_BEATS, len(self._beats))]
 
     def _cancel_camera_motion(self, now: Pyramid, previous: Pyramid) -> Floats | None:
         now.pan_xy = previous.pan_xy
@@ -78,120 +81,57 @@ class Gate:
             middle = np.array(now.levels[0].shape[::-1]) / 2
             x, y = (camera[:, :2] @ middle + camera[:, 2] - middle + previous.pan_xy).tolist()
             now.pan_xy = x, y
-            for candidate in self._candidates:
+            for candidate in self._roster.candidates:
                 candidate.carry(camera)
         return camera
 
-    def _advance(self, now: Pyramid, previous: Pyramid) -> None:
-        reference = self._beats[-min(3, len(self._beats))]
+    def _advance(self, now: Pyramid, previous: Pyramid) -> list[Spot]:
+        """Follow the candidates, and return the changed spots that none of them explains."""
+        elapsed, reference = now.time - previous.time, self._reference()
         scores = self._change.score(now, previous if self._settings.method == "haar" else reference)
         if self._watched is not None:
-            scores *= self._watched[CELL // 2 :: CELL, CELL // 2 :: CELL][
-                : scores.shape[0], : scores.shape[1]
-            ]
-        elapsed = now.time - previous.time
-        active = []
-        for c in self._candidates:
-            if (
-                not c.is_resting(now.time)
-                or now.time - c.seen >= RECHECK_S
-                or _around(scores, c).max(initial=0) > 1
-            ):
-                c.move(c.vx * elapsed, c.vy * elapsed)
-                active.append(c)
+            scores *= cell_centres(self._watched, CELL, scores.shape)
+        active = [c for c in self._roster.candidates if _may_have_moved(c, now.time, scores)]
+        for c in active:
+            c.move(c.vx * elapsed, c.vy * elapsed)
         if active:
             follow(active, now, reference, elapsed)
-        self._drop_lost(now)
-        for candidate in self._candidates:
-            if candidate.in_view:
-                _around(scores, candidate)[:] = 0
-        changed = [
-            self._spot_in(column, row, now, previous)
-            for _, column, row in strongest_cells(scores, 1.0, BIRTHS_PER_FRAME)
-        ]
-        self._admit([born for born in changed if born], now, reference, elapsed)
+        for c in active:
+            if c.in_view:
+                _around(scores, c)[:] = 0
+                _around(scores, c, seconds_ago=now.time - reference.time)[:] = 0  # the hole that it left
 
-    def _spot_in(self, column: int, row: int, now: Pyramid, previous: Pyramid) -> Candidate | None:
-        born = self._candidate_at((column + 0.5) * CELL, (row + 0.5) * CELL, 0, now)
-        if born:
-            born.vx, born.vy = first_velocity(born.x, born.y, born.level, now, previous)
-        return born
-
-    def _sweep(self, now: Pyramid) -> None:
-        self._swept = now.time
-        spots = lone_spots(now, self._watched)[: self._settings.max_candidates]
-        found = [self._candidate_at(x, y, level, now) for _, x, y, level in spots]
-        self._admit([born for born in found if born], now, now, BEAT_S)
-
-    def _candidate_at(self, x: float, y: float, level: int, now: Pyramid) -> Candidate | None:
-        if self._is_followed(x, y, level):
-            return None
-        x, y = outline.sharpest_near(now, x, y, level)
-        x, y, level, size = outline.fit(now, x, y, level) or (x, y, level, 0)
-        if self._is_followed(x, y, level):
-            return None
-        return Candidate(next(self._ids), x, y, level, now.time, radius=(size << level) / 2)
-
-    def _is_followed(self, x: float, y: float, level: int) -> bool:
-        return any(c.in_view and c.overlaps(x, y, level) for c in self._candidates)
-
-    def _admit(self, born: list[Candidate], now: Pyramid, reference: Pyramid, elapsed: float) -> None:
-        if not born:
-            return
-        follow(born, now, reference, elapsed)
-        for candidate in born:
-            if candidate.in_view and not self._is_followed(candidate.x, candidate.y, candidate.level):
-                self._candidates.append(candidate)
-        self._drop_lost(now)
-        if len(self._candidates) > self._settings.max_candidates:
-            kept = sorted(self._candidates, key=lambda c: -c.worth)[: self._settings.max_candidates]
-            self._candidates = sorted(kept, key=lambda c: c.id)
-
-    def _drop_lost(self, now: Pyramid) -> None:
-        height, width = now.levels[0].shape
-        self._candidates = [
-            c
-            for c in self._candidates
-            if not c.is_lost(now.time)
-            and 0 <= c.x < width
-            and 0 <= c.y < height
-            and (self._watched is None or self._watched[int(c.y), int(c.x)])
-        ]
+        # Rain and wind use up the tries, and then only ever stronger change gets one.
+        self._tries = min(self._tries + TRIES_PER_S * elapsed, TRIES_SAVED)
+        least = 2 - self._tries / TRIES_SAVED
+        cells = strongest_cells(scores, least, min(int(self._tries), TRIES_PER_FRAME))
+        self._tries -= len(cells)
+        return [((column + 0.5) * CELL, (row + 0.5) * CELL, 0) for _, column, row in cells]
 
     def _beat(self, now: Pyramid) -> Regions | None:
-        """Keep this frame as recent past, and cut the regions that are most overdue."""
+        """Keep this frame as recent past, and cut the regions that are due."""
         self._beats.append(now)
-        self._merge_twins()
-        for c in self._candidates:
+        self._roster.merge_twins(now.time)
+        for c in self._roster.candidates:
             c.trail.append((now.time, c.x, c.y, c.travel_x, c.travel_y))
-        due = [
-            c
-            for c in self._candidates
-            if c.in_view and c.hits >= HITS_BEFORE_NAMING and c.lateness(now.time) >= 1
-        ]
-        due = sorted(due, key=lambda c: -c.lateness(now.time) * c.worth)[:REGIONS_PER_BEAT]
-        for c in due:
-            c.named = now.time
-            if fitted := outline.fit(now, c.x, c.y, c.level):
-                c.level, c.radius = fitted.level, (fitted.size << fitted.level) / 2
+        due = self._roster.take_due(now)
         return cut_regions(due, self._beats) if due else None
 
-    def _merge_twins(self) -> None:
-        """Of two candidates that have come to follow one spot, keep the older."""
-        kept: list[Candidate] = []
-        for c in self._candidates:
-            if c.seen < self._beats[-1].time or not any(
-                k.in_view and k.overlaps(c.x, c.y, c.level) for k in kept
-            ):
-                kept.append(c)
-        self._candidates = kept
+
+def _continues(now: Pyramid, previous: Pyramid) -> bool:
+    return now.levels[0].shape == previous.levels[0].shape and 0 < now.time - previous.time < LONGEST_GAP_S
 
 
-def _around(scores: Pixels, c: Candidate) -> Pixels:
+def _may_have_moved(c: Candidate, time: float, scores: Pixels) -> bool:
+    return not c.is_resting(time) or time - c.seen >= RECHECK_S or _around(scores, c).max(initial=0) > 1
+
+
+def _around(scores: Pixels, c: Candidate, seconds_ago: float = 0.0) -> Pixels:
     reach = max(c.radius, 4 * c.step)
+    x, y = c.x - c.vx * seconds_ago, c.y - c.vy * seconds_ago
     return scores[
-        max(int(c.y - reach) // CELL, 0) : int(c.y + reach) // CELL + 1,
-        max(int(c.x - reach) // CELL, 0) : int(c.x + reach) // CELL + 1,
+        max(int(y - reach) // CELL, 0) : max(int(y + reach) // CELL + 1, 0),
+        max(int(x - reach) // CELL, 0) : max(int(x + reach) // CELL + 1, 0),
     ]
 
 

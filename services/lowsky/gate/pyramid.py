@@ -64,6 +64,17 @@ def _whole_rows(plane: Pixels, cell: int) -> Pixels:
     return plane[: rows * cell].reshape(rows, cell, plane.shape[1])
 
 
+def cell_centres(plane: Pixels, cell: int, shape: tuple[int, ...]) -> Pixels:
+    return plane[cell // 2 :: cell, cell // 2 :: cell][: shape[0], : shape[1]]
+
+
+def background_levels(windows: Pixels) -> Pixels:
+    """About the median of a window, or of each in a stack."""
+    samples = windows[..., 1::5, 1::5]
+    samples = np.sort(samples.reshape(*samples.shape[:-2], -1))
+    return samples[..., samples.shape[-1] // 2]
+
+
 def strongest_cells(scores: Pixels, least: float, most: int) -> list[tuple[float, int, int]]:
     """Up to `most` separate peaks above `least`, best first, as (score, column, row). Overwrites `scores`."""
     peaks = []

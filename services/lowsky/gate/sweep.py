@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lowsky.core.messages import Pixels
-from lowsky.gate.pyramid import Pyramid, cell_max, cell_min, strongest_cells
+from lowsky.gate.pyramid import Pyramid, cell_centres, cell_max, cell_min, strongest_cells
 
 CELL = 4
 LEAST_CONTRAST = 4  # grey levels beyond anything in the ring around the spot
@@ -14,8 +14,8 @@ SPOTS_PER_LEVEL = 12
 _RING = np.pad(np.zeros((3, 3), np.uint8), 1, constant_values=1)
 
 
-def lone_spots(frame: Pyramid, watched: Pixels | None) -> list[tuple[float, float, float, int]]:
-    """Cells brighter or darker than the whole ring around them, as (isolation, x, y, level), best first.
+def lone_spots(frame: Pyramid, watched: Pixels | None) -> list[tuple[float, float, int]]:
+    """Cells brighter or darker than the whole ring around them, as (x, y, level), loneliest first.
 
     An edge, a wire or a tree runs through its own ring, so none of those is a spot.
     """
@@ -29,11 +29,9 @@ def lone_spots(frame: Pyramid, watched: Pixels | None) -> list[tuple[float, floa
         contrast[contrast < LEAST_CONTRAST] = 0
         step = CELL << level
         if watched is not None:
-            contrast *= watched[step // 2 :: step, step // 2 :: step][
-                : contrast.shape[0], : contrast.shape[1]
-            ]
+            contrast *= cell_centres(watched, step, contrast.shape)
         clutter = cv2.add(cv2.subtract(ring_brightest, ring_darkest), 3)
         isolation = cv2.divide(contrast, clutter, dtype=cv2.CV_32F)
         for score, column, row in strongest_cells(isolation, LEAST_ISOLATION, SPOTS_PER_LEVEL):
             spots.append((score, (column + 0.5) * step, (row + 0.5) * step, level))
-    return sorted(spots, reverse=True)
+    return [spot[1:] for spot in sorted(spots, reverse=True)]

@@ -38,7 +38,7 @@ weights: .venv/dev.done
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[train,dev]'
 	touch $@ .venv/base.done
 
-# The tests drive a real browser and a real RTSP server. Those that need a missing program are skipped.
+# The tests drive a real browser and a real RTSP server.
 programs:
 	@command -v chromium >/dev/null \
 		|| { $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; } \
@@ -46,4 +46,4 @@ programs:
 	@command -v mediamtx >/dev/null && command -v ffmpeg >/dev/null \
 		|| $(if $(CONDA),$(CONDA) create -q -y -p "$(TOOLS)" --override-channels -c conda-forge \
 			mediamtx $$(command -v ffmpeg >/dev/null || echo ffmpeg),false) \
-		|| echo "mediamtx or ffmpeg is missing, so the tests that need them will be skipped."
+		|| echo "mediamtx or ffmpeg is missing, and the tests of live feeds need both."

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -172,3 +174,10 @@ def test_any_document_is_usable_or_refused_in_one_line(load, tree):
         assert "\n" not in str(error)
     else:
         assert all(isinstance(site.settings_for(name), Settings) for name in ["a.mp4", *site.overrides])
+
+
+def test_the_example_in_the_manual(load):
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    site = load(manual.split("```yaml")[1].split("```")[0])
+    assert len(site.settings_for("rtsp://10.0.0.7/main").gate.ignore) == 2
+    assert site.settings_for("day/helipad-3.mp4").fusion.alert_on == ("drone",)

@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
@@ -11,13 +12,14 @@ from typing import Any
 
 from lowsky import __version__
 from lowsky.core.errors import LowskyError
-from lowsky.core.messages import Event
 from lowsky.embedded.records import News, Outcome
 
 FORMAT = 1
 RESULTS = ("detections.jsonl", "events.jsonl", "report.html", "run.json", "evidence")
 CLAIM = "running.json"  # becomes run.json when the run ends
-ROOM_FOR_AN_OUTCOME = 400  # bytes set aside in the claim, so that a full disk can still be recorded
+# The claim is padded. On a full disk, that room takes the last events and the outcomes.
+SPARE_BYTES = 16_000
+SPARE_BYTES_PER_SOURCE = 1_000
 
 
 class Output:
@@ -25,6 +27,7 @@ class Output:
         """Claim the folder. Of two runs that try at once, one is refused."""
         self.folder = folder
         self._lock = Lock()
+        self._unwritten_events = bytearray()
         self._run: dict[str, Any] = {
             "format": FORMAT,
             "versions": {"lowsky": __version__, "python": platform.python_version()},
@@ -34,13 +37,16 @@ class Output:
             "error": None,
         }
         with _writing(folder):
-            self._claim(self._record(outcomes) + b" " * ROOM_FOR_AN_OUTCOME * (len(outcomes) + 1))
+            self._claim(self._record(outcomes))
+        with suppress(OSError), (folder / CLAIM).open("ab") as claim:
+            claim.write(b" " * (SPARE_BYTES + SPARE_BYTES_PER_SOURCE * len(outcomes)))
 
     def append(self, news: News) -> None:
         with self._lock:
             # Events first: on a disk that is filling up, they matter more.
-            _append(self.folder / "events.jsonl", [_event_record(event) for event in news.events])
-            _append(self.folder / "detections.jsonl", [vars(detection) for detection in news.detections])
+            self._unwritten_events += _lines(map(asdict, news.events))
+            _append(self.folder / "events.jsonl", self._unwritten_events)
+            _append(self.folder / "detections.jsonl", _lines(map(vars, news.detections)))
 
     def finish(self, outcomes: list[Outcome], error: str | None) -> None:
         self._run |= {"ended": _now(), "error": error}
@@ -49,6 +55,7 @@ class Output:
                 file.write(self._record(outcomes))
                 file.truncate()
             (self.folder / CLAIM).replace(self.folder / "run.json")
+        _append(self.folder / "events.jsonl", self._unwritten_events)
 
     def write_report(self) -> Path:
         from lowsky.archive.report import report_html  # a run without evidence never loads the templates
@@ -101,22 +108,25 @@ def _holds_results(folder: Path) -> bool:
     return any((folder / name).exists() for name in RESULTS)
 
 
-def _append(path: Path, records: list[dict[str, Any]]) -> None:
-    if not records:
+def _lines(records: Iterable[dict[str, Any]]) -> bytearray:
+    return bytearray("".join(json.dumps(record) + "\n" for record in records).encode())
+
+
+def _append(path: Path, lines: bytearray) -> None:
+    """Move lines to the end of the file. Those that don't fit whole stay in `lines`."""
+    if not lines:
         return
-    lines = "".join(json.dumps(record) + "\n" for record in records).encode()
     with _writing(path), path.open("ab", buffering=0) as file:
         start, written = file.tell(), 0
         try:
             while written < len(lines):
                 written += file.write(lines[written:])
         except OSError:
-            file.truncate(start + lines.rfind(b"\n", 0, written) + 1)
+            written = lines.rfind(b"\n", 0, written) + 1
+            file.truncate(start + written)
             raise
-
-
-def _event_record(event: Event) -> dict[str, Any]:
-    return {name: getattr(event, name) for name in Event.__dataclass_fields__}
+        finally:
+            del lines[:written]
 
 
 @contextmanager

@@ -1,0 +1,3 @@
+from tests.runs import clip, long_clip
+
+__all__ = ["clip", "long_clip"]

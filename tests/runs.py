@@ -4,6 +4,7 @@ import hashlib
 import json
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,9 +46,12 @@ def started(*arguments, **options):
     """In a process group of its own, as in a terminal."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     with subprocess.Popen([LOWSKY, *arguments], start_new_session=True, **pipes) as process:
+        watchdog = threading.Timer(PATIENCE_S, process.kill)  # or waiting for a line could hang
+        watchdog.start()
         try:
             yield process
         finally:
+            watchdog.cancel()
             process.kill()
 
 

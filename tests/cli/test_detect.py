@@ -71,7 +71,7 @@ def test_bad_files_cost_one_line_each_and_the_rest_run(first_run, clip, tmp_path
     out = tmp_path / "out"
     statuses = {name: outcome["status"] for name, outcome in outcomes(out).items()}
     assert statuses == dict.fromkeys(bad, "failed") | {"drone.mp4": "finished"}
-    assert {event["source"] for event in alerts_among(whole_events(out))} == {"cut.mp4", str(clip)}
+    assert {event["source"] for event in whole_events(out)} == {"cut.mp4", str(clip)}
     assert sorted(path.name for path in out.iterdir()) == ["detections.jsonl", "events.jsonl", "run.json"]
     in_a_worker = [line for line in records(out / "detections.jsonl") if line["source"] == str(clip)]
     assert in_a_worker == records(first_run[1] / "detections.jsonl")

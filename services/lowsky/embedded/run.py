@@ -72,6 +72,8 @@ class Run:
 
     def _close(self) -> None:
         self._stop.set()
+        if current_thread() in self._lanes:  # the garbage collector can close a dropped run from any thread
+            return
         deque(self, maxlen=0)  # lanes can't end while their news has nowhere to go
         atexit.unregister(self._close)
         output, self._output = self._output, None

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -58,7 +59,14 @@ def _plays_as_it_is(footage: Footage, stretch: Stretch, template: VideoStream) -
         and stretch.look.pixel_format in BROWSER_PIXELS
         and not stretch.look.mirrored  # browsers agree on rotation, but not on mirrors
         and any(stretch.start - LONGEST_LEAD_IN <= key < stretch.end for key in footage.key_times())
+        and not _starts_open(footage.packets(stretch.start, stretch.end))
     )
+
+
+def _starts_open(packets: Iterable[VideoPacket]) -> bool:
+    """Whether frames after the key frame are predicted from before it, which stops a browser."""
+    times = [packet.pts or 0 for packet in islice(packets, 2)]
+    return times != sorted(times)
 
 
 def _copy(
@@ -74,16 +82,14 @@ def _copy(
     # Sources' own decoding times are often missing or wrong. The display times, sorted and delayed
     # by the reordering, are always valid ones.
     turns: list[int] = []
-    key, origin, dts, step = None, 0.0, 0, round(USUAL_INTERVAL * CLIP_RATE)
+    origin, dts, step = 0.0, 0, round(USUAL_INTERVAL * CLIP_RATE)
     for packet in packets:
         time = (packet.pts or 0) / TICKS
-        if key is None:
-            key, origin = time, max(time, 0)  # before 0 lies footage that the file's editor trimmed away
+        if not times:
+            origin = max(time, 0)  # before 0 lies footage that the file's editor trimmed away
             first = round((time - origin) * CLIP_RATE)
             turns = [first - step * count for count in range(stretch.reorder_depth, 0, -1)]
             dts = first - step * (stretch.reorder_depth + 1)
-        if time < key:  # predicted from the group before the key frame
-            continue
         pts = round((time - origin) * CLIP_RATE)
         step = max(heapq.heappushpop(turns, pts) - dts, 1)
         dts += step

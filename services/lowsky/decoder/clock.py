@@ -1,6 +1,7 @@
 """Turns a stream's own timestamps, whatever their faults, into source time."""
 
 from collections.abc import Iterator
+from time import monotonic
 from typing import cast
 
 from av.container import InputContainer
@@ -11,6 +12,7 @@ from lowsky.core.footage import TICKS, VideoPacket
 
 JITTER = 0.5  # seconds; a longer step back means that the camera's clock was reset
 JUMP = 10.0  # seconds; so does a longer step forward, in a format that can't record a pause
+LEAST_SPACING = 0.01  # seconds between frames that have no timestamps and arrive in a burst
 
 
 class Clock:
@@ -53,13 +55,23 @@ def timed_packets(
     else:
         clock = Clock(interval, None, True, live_start)
     in_order = lacks_display_times(container, stream)
+    by_arrival = live_start is not None and _has(container, Flags.no_timestamps)  # as MJPEG over HTTP
+    needs_pts = live_start is not None and stream.codec_context.has_b_frames and not by_arrival
+    arrival = 0.0
     for packet in container.demux(stream):
-        if packet.size:
+        # RTSP leaves its first packet untimed, and among reordered frames its time can't be guessed.
+        if not packet.size or (needs_pts and packet.pts is None):
+            continue
+        needs_pts = False
+        if by_arrival:
+            arrival = max(monotonic(), arrival + LEAST_SPACING)
+            time = clock.time(arrival, None)
+        else:
             dts = packet.dts
             pts = dts if in_order else packet.pts
             time = clock.time(None if pts is None else pts * unit, None if dts is None else dts * unit)
-            packet.pts = round(time * TICKS)
-            yield packet
+        packet.pts = round(time * TICKS)
+        yield packet
 
 
 def lacks_display_times(container: InputContainer, stream: VideoStream) -> bool:

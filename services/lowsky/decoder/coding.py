@@ -39,11 +39,16 @@ class Unpacker:
         self._newest = round(after * TICKS)
         self._turns: deque[int] = deque(maxlen=64)
         self._keyed = False
+        self._lossy = (False, False)  # whether data was lost in each of the last two packets
 
     def decode(self, packet: "VideoPacket | None") -> Iterator[tuple[float, av.VideoFrame]]:
         """The frames that this packet completes; None drains the decoder."""
         if packet is not None:
             self._keyed = self._keyed or packet.is_keyframe
+            if packet.is_keyframe:  # the seam of two joined recordings looks like a loss just before one
+                self._lossy = (False, False)
+            self.faults += self._lossy[0]
+            self._lossy = (self._lossy[1], packet.is_corrupt)
             if self.coding.lacks_display_times and self._keyed:
                 self._turns.append(packet.pts or 0)
         try:

@@ -32,7 +32,9 @@ def luma(frame: VideoFrame, look: Look, reformatter: VideoReformatter) -> Pixels
     if look.pixel_format not in PLAIN:
         frame = reformatter.reformat(frame, format="yuv420p", threads=1)
     plane = frame.planes[0]
-    view: Pixels = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
+    view: Pixels = np.ndarray(
+        (plane.height, plane.width), np.uint8, memoryview(plane), 0, (plane.line_size, 1)
+    )
     view.flags.writeable = False  # the decoder predicts later frames from these very bytes
     return _as_displayed(view, look)
 

@@ -1,8 +1,10 @@
 """Opens a source with FFmpeg, and says in plain words why when it can't."""
 
 import errno
+import math
 import stat
 import sys
+import time
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +20,7 @@ MAX_PIXELS = 8192 * 8192
 SILENCE = 4.0  # seconds; FFmpeg may wait twice before it gives up, which is still within 10 s
 PLAYLIST_SILENCE = 30.0  # HLS is silent between its segments
 NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,http,https,httpproxy,tcp,tls,crypto"
+NO_ANSWER = "no answer in time"
 TOO_LARGE = f"the picture is too large (the limit is {MAX_PIXELS:,} pixels, as in 8192x8192)"
 
 
@@ -31,7 +34,7 @@ def open_video(source: Source) -> tuple[InputContainer, VideoStream]:
     if stream is None:
         problem = "holds sound but no video" if container.streams.audio else "holds no video"
     else:
-        problem = _stream_problem(container.format.name, stream)
+        problem = _stream_problem(source, container.format.name, stream)
     if stream is None or problem:
         container.close()
         raise SourceError(f"{source.name}: {problem}")
@@ -52,7 +55,7 @@ def is_endless(source: Source, container: InputContainer, stream: VideoStream) -
 def cause(error: av.FFmpegError) -> str:
     """FFmpeg's reason alone: the error's full text holds the address, password included."""
     if isinstance(error, av.ExitError | av.error.TimeoutError):
-        return "no answer in time"
+        return NO_ANSWER
     if isinstance(error, av.HTTPUnauthorizedError):
         return "the user name or password was refused"
     return str(error.strerror)
@@ -60,11 +63,13 @@ def cause(error: av.FFmpegError) -> str:
 
 def _open(source: Source) -> InputContainer:
     for address in source.addresses:
+        arguments, began = _arguments(source, address), time.monotonic()
         try:
-            arguments = _arguments(source, address)
             return cast(InputContainer, av.open(metadata_errors="replace", **arguments))
         except av.FFmpegError as error:
-            problem = _open_problem(source, error)
+            # RTSP reports its time-out as invalid data.
+            late = time.monotonic() - began >= arguments.get("timeout", math.inf)
+            problem = f"can't be opened ({NO_ANSWER})" if late else _open_problem(source, error)
             if not isinstance(error, av.HTTPUnauthorizedError):
                 break
     # Raised out here so that FFmpeg's error isn't chained to it.
@@ -113,10 +118,12 @@ def _open_problem(source: Source, error: av.FFmpegError) -> str:
     return "not a video, or cut off or damaged before its first frame"
 
 
-def _stream_problem(format_name: str, stream: VideoStream) -> str | None:
+def _stream_problem(source: Source, format_name: str, stream: VideoStream) -> str | None:
     if format_name in ("tty", "bin", "xbin", "idf", "adf"):  # FFmpeg would draw text as a film
         return "not a video"
-    if format_name == "image2" or (format_name.endswith("_pipe") and format_name != "jpeg_pipe"):
+    is_photo = source.kind == "file" and source.name.lower().endswith((".jpg", ".jpeg"))
+    is_mjpeg = format_name == "jpeg_pipe" and not is_photo
+    if format_name == "image2" or (format_name.endswith("_pipe") and not is_mjpeg):
         return "a still picture, not a video"
     if stream.codec_context is None:
         return "the video's codec is not supported"

@@ -4,12 +4,15 @@ import re
 from urllib.parse import quote, unquote_to_bytes
 
 _IP = r"\d+\.\d+\.\d+\.\d+|\[[0-9a-fA-F:.]+\]|localhost"
-_BARE_HOST = re.compile(rf"(({_IP})(:\d+)?|[\w-]+(\.[\w-]+)+:\d+|[^/:@]+)/")
-# What may follow the @ that ends the password, from the surest sign of a host to the weakest.
-_HOST_SIGNS = (
-    re.compile(rf"@(?=(({_IP})(:\d+)?|[\w.-]+:\d+)([/?]|$))"),
-    re.compile(r"@(?=[\w.-]+(/[^@]*)?$)"),
-    re.compile("@"),
+# Ways to tell where the login ends, from the surest to the weakest. Each matches the login and its @.
+_LOGINS = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        rf"(?=(({_IP})(:\d+)?|[^/:@?]+)[/?])",  # none: a host comes first
+        rf".*@(?=(({_IP})(:\d+)?|[\w.-]+:\d+)([/?]|$))",  # an IP address or a port follows
+        r"(?=[\w-]+(\.[\w-]+)+:\d+[/?]|[\w-]+:\d+(/[^@]*)?\?\w+=)",  # none: a port and a path come first
+        r"(.*@)?",
+    )
 )
 _ENCODED = re.compile(r"([^%@#/?\s]|%[0-9a-fA-F]{2})*")
 _SECRET_VALUE = re.compile(
@@ -43,8 +46,5 @@ def readings(url: str) -> tuple[str, ...]:
 def _split(url: str) -> tuple[str, str, str]:
     """Scheme, login and the rest. A raw password may hold any of `@#/?:`, so URL parsers don't apply."""
     scheme, rest = url.split("://", 1)
-    if not _BARE_HOST.match(rest):
-        for sign in _HOST_SIGNS:
-            if places := [match.start() for match in sign.finditer(rest)]:
-                return scheme.lower(), rest[: places[-1]], rest[places[-1] + 1 :]
-    return scheme.lower(), "", rest
+    end = next(match.end() for pattern in _LOGINS if (match := pattern.match(rest)))
+    return scheme.lower(), rest[:end].removesuffix("@"), rest[end:]

@@ -2,10 +2,13 @@ import errno
 import hashlib
 import json
 import resource
+import threading
 from itertools import pairwise
 
 import cv2
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from lowsky.archive.archive import Archive
@@ -60,12 +63,71 @@ def test_a_long_event_with_a_gap_comes_in_parts_that_join(video, tmp_path):
     assert times == {n / 10 for n in [*range(70, 401), *range(690, 901)]}
 
 
+@st.composite
+def spans(draw):
+    """When one object is seen, with gaps short enough to keep its event open."""
+    time, seen = draw(st.integers(0, 80)), []
+    for length, gap in draw(
+        st.lists(st.tuples(st.integers(0, 30), st.integers(1, 29)), min_size=1, max_size=3)
+    ):
+        seen.append((time, time + length))
+        time += length + gap
+    return seen
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.lists(spans(), min_size=1, max_size=4), st.sampled_from([0.3, 10]), st.sampled_from([1, 30]))
+def test_any_events_are_covered_from_the_last_minute(video, tmp_path_factory, seen, opening, closing):
+    out, script = tmp_path_factory.mktemp("out"), Script(seen, opening, closing, box)
+    events, old = [], set()
+    with Decoder(find_sources([video])[0]) as decoder:
+        archive, stretches = Archive(out, decoder.footage), decoder.footage.stretches
+
+        def watched(start, end):
+            old.add(frame.time - start)
+            return stretches(start, end)
+
+        decoder.footage.stretches = watched
+        for frame in decoder:
+            events += archive.process(script.update(frame.index, frame.time))
+        events += archive.process(script.update(frame.index, frame.time, last=True)) + archive.finish()
+
+    assert max(old) < 50
+    assert sorted(event.track for event in events) == list(range(len(seen)))
+    for event in events:
+        manifest = manifest_of(out, event)
+        clips = manifest["clips"]
+        assert clips[0]["start"] <= max(event.start - 5, 0)
+        assert clips[-1]["end"] >= min(event.end + 5, 100) - 1e-6
+        assert all(after["start"] <= before["end"] + 1e-6 for before, after in pairwise(clips))
+        boxed = {row[0] for clip in clips for row in json.loads((out / clip["boxes"]).read_text())}
+        assert boxed == {n / 10 for a, b in seen[event.track] for n in range(10 * a, min(10 * b + 1, 1000))}
+        assert manifest["snapshot"]
+
+
 def test_overlapping_events_share_their_footage(video, tmp_path):
     events = record(video, tmp_path, Script([[(6 + n, 9 + n)] for n in range(5)], box=box))
 
     assert len(events) == 5
     assert len(list(tmp_path.rglob("*.mp4"))) == 1
     assert len(list(tmp_path.rglob("*.jpg"))) == 5
+
+
+def test_a_live_feed_is_watched_while_a_part_is_written(video, tmp_path):
+    script, watched_on = Script([[(1, 2)]], box=box), threading.Event()
+    with Decoder(find_sources([video])[0]) as decoder:
+        footage, stretches = decoder.footage, decoder.footage.stretches
+        footage.live = True
+        footage.stretches = lambda start, end: stretches(start, end) if watched_on.wait(10) else []
+        archive = Archive(tmp_path, footage)
+        early = [
+            event for frame in decoder for event in archive.process(script.update(frame.index, frame.time))
+        ]
+        watched_on.set()
+        (event,) = archive.finish()
+
+    assert early == []
+    assert len(manifest_of(tmp_path, event)["clips"]) == 1
 
 
 def test_an_interrupted_run_keeps_its_evidence(video, tmp_path):

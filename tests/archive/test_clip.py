@@ -1,15 +1,17 @@
 import json
 import shutil
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
 import pytest
 from playwright.sync_api import sync_playwright
 
+from lowsky.archive.archive import Archive
 from tests.archive.scenes import Script, manifest_of, record
 from tests.camera import Camera
-from tests.decoder.reading import dot_centre, read
+from tests.decoder.reading import decoder_of, dot_centre, read
 from tests.media import ffmpeg, write_dot_video
 
 # name: how it is written, and whether its packets can be copied
@@ -136,3 +138,14 @@ def test_a_live_feed_is_cut_from_its_ring(tmp_path, codec, b_frames):
     assert places[:35] == pytest.approx([places[0] + 2 * n for n in range(35)], abs=0.6)
     assert len(json.loads((tmp_path / clip["boxes"]).read_text())) > 10
     assert (tmp_path / manifest["snapshot"]).is_file()
+
+
+def test_a_live_event_is_complete_while_the_feed_goes_on(tmp_path):
+    script = Script([[(0.2, 0.8)]])
+    video = write_dot_video(tmp_path / "sky.mp4", 300, gop=15, codec="libx265")
+    with Camera(tmp_path, video) as camera, decoder_of(camera.url()) as decoder:
+        archive = Archive(tmp_path, decoder.footage)
+        updates = (script.update(frame.index, frame.time) for frame in islice(decoder, 900))
+        event = next(event for update in updates for event in archive.process(update))
+
+    assert manifest_of(tmp_path, event)["clips"][0]["end"] > event.end + 4.99

@@ -8,13 +8,14 @@ import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
 
-from lowsky.archive.clip import Clip, NoFootageError, write_clip
+from lowsky.archive.clip import Clip, write_clip
 from lowsky.archive.dossier import MARGIN, Dossier
 from lowsky.archive.snapshot import draw_snapshot, key_before, merit
 from lowsky.core.footage import Footage
@@ -47,6 +48,8 @@ class Archive:
         self._dossiers: dict[str, Dossier] = {}
         self._open: dict[int, Dossier] = {}  # by track
         self._parts: deque[Part] = deque(maxlen=8)
+        self._worker = ThreadPoolExecutor(1, "archive")  # its thread starts only for a live feed
+        self._cutting: Future[Part] | None = None
         self._clip_count = 0
         self._next_look = 0.0
         self._full = False
@@ -90,11 +93,19 @@ class Archive:
         return self._dossiers[event.id]
 
     def _work(self, now: float) -> list[Event]:
+        if self._cutting and (self._cutting.done() or now == math.inf):
+            cutting, self._cutting = self._cutting, None
+            self._parts.append(cutting.result())
         for part in self._parts:
             self._share(part)
-        while span := self._due_span(now):
-            self._parts.append(self._cut(*span))
-            self._share(self._parts[-1])
+        while not self._cutting and (span := self._due_span(now)):
+            event = self._waiting()[0].event
+            if self._footage.live and now < math.inf:
+                # Encoding a part takes seconds, and a feed would go unwatched in the meantime.
+                self._cutting = self._worker.submit(self._cut, *span, event)
+            else:
+                self._parts.append(self._cut(*span, event))
+                self._share(self._parts[-1])
 
         done = [d for d in self._dossiers.values() if d.closed and d.covered >= d.wanted]
         for dossier in done:
@@ -124,13 +135,12 @@ class Archive:
             return start, end
         return None
 
-    def _cut(self, start: float, end: float) -> Part:
-        event = self._waiting()[0].event
+    def _cut(self, start: float, end: float, event: Event) -> Part:
         clips = []
         for stretch in [] if self._full else self._footage.stretches(start, end):
             self._clip_count += 1
             path = f"evidence/clips/{event.id}-{self._clip_count}.mp4"
-            with self._guard("clip", event), suppress(NoFootageError):
+            with self._guard("clip", event):
                 clips.append(write_clip(self._out, path, self._footage, stretch))
         return Part(start, end, clips)
 

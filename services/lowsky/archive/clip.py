@@ -24,10 +24,6 @@ USUAL_INTERVAL = 1 / 30  # how long a clip's only frame is shown
 BT601 = 6  # FFmpeg's number for the colours that its conversion from BGR gives
 
 
-class NoFootageError(Exception):
-    """The span holds no frame: the source was down or paused."""
-
-
 @dataclass(frozen=True, slots=True)
 class Clip:
     file: Stored
@@ -47,7 +43,7 @@ def write_clip(out: Path, path: str, footage: Footage, stretch: Stretch) -> Clip
         else:
             times = _encode(footage.pictures(stretch.start, stretch.end), container, stretch)
         if not times or max(times) < stretch.start:
-            raise NoFootageError
+            raise LookupError(f"no footage from {stretch.start:.1f} s to {stretch.end:.1f} s")
     start, last = min(times), max(times)
     interval = (last - start) / (len(times) - 1) if len(times) > 1 else USUAL_INTERVAL
     return Clip(sum_up(out, path), start, last + min(interval, 1), stretch.look.size)

@@ -49,6 +49,8 @@ class Picture:
 class Footage(Protocol):
     """At least the last minute before the newest frame. Reading is cheapest in rising order of time."""
 
+    live: bool  # frames keep coming whether or not anyone waits; such footage may be read from any thread
+
     def key_times(self) -> list[float]:
         """When the key frames are, in rising order."""
 

@@ -55,6 +55,7 @@ class Decoder:
         container, stream = open_video(self.source)
         self._cleanup.callback(self._tape.close)
         if isinstance(self._tape, RingTape) and is_endless(self.source, container, stream):
+            self._tape.live = True
             receiver = Receiver(self.source, container, stream, self._tape)
             receiver.start()
             self._cleanup.callback(receiver.close)

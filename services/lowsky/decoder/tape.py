@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,8 @@ from av.video.reformatter import VideoReformatter
 from lowsky.core.footage import TICKS, Look, Picture, Stretch, VideoPacket
 from lowsky.decoder import display
 from lowsky.decoder.coding import Coding, Unpacker
+
+FORMS_KEPT = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,8 @@ class Tape(ABC):
     """A `Footage`, given a way to read packets again."""
 
     def __init__(self) -> None:
-        self._forms: deque[Form] = deque(maxlen=256)
+        self.live = False
+        self._forms: tuple[Form, ...] = ()  # replaced and never changed, so other threads may read it
 
     @abstractmethod
     def add(self, packet: VideoPacket, coding: Coding) -> None:
@@ -49,10 +51,12 @@ class Tape(ABC):
     def begin_stretch(self, time: float, coding: Coding, look: Look) -> None:
         # After a change within a connection, its header no longer describes the packets.
         changed = bool(self._forms) and self._forms[-1].coding is coding
-        self._forms.append(Form(time, coding, look, not changed and not coding.lacks_display_times))
+        form = Form(time, coding, look, not changed and not coding.lacks_display_times)
+        self._forms = (*self._forms[-FORMS_KEPT:], form)
 
     def stretches(self, start: float, end: float) -> list[Stretch]:
-        ends = [*(form.start for form in self._forms), math.inf][1:]
+        forms = self._forms
+        ends = [*(form.start for form in forms), math.inf][1:]
         return [
             Stretch(
                 max(start, form.start),
@@ -61,7 +65,7 @@ class Tape(ABC):
                 form.coding.template if form.copyable else None,
                 form.coding.reorder_depth,
             )
-            for form, form_end in zip(self._forms, ends, strict=True)
+            for form, form_end in zip(forms, ends, strict=True)
             if max(start, form.start) < min(end, form_end)
         ]
 

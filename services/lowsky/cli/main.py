@@ -10,6 +10,7 @@ import click
 from lowsky import __version__
 from lowsky.cli.demo import demo
 from lowsky.cli.detect import detect
+from lowsky.cli.train import train
 from lowsky.core.errors import LowskyError
 from lowsky.core.wording import printable
 
@@ -25,7 +26,9 @@ class Commands(click.Group):
             ctx.exit(130)
 
 
-@click.group(cls=Commands, commands=[demo, detect], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, commands=[demo, detect, train], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="lowsky %(version)s")
 def app() -> None:
     """Find tiny flying things in video, name them, alert on drones and keep the evidence."""

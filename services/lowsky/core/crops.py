@@ -12,3 +12,5 @@ WIDE_ZOOM_LEVELS = 2  # the wider view covers 2**2 times the width
 
 PATH_POINTS = 31
 PATH_STEP_S = 0.1
+
+LAYOUT = {"crop_planes": CROP_PLANES, "crop_size": CROP_SIZE, "path_points": PATH_POINTS}

@@ -16,7 +16,7 @@ STILL_PX = 0.25
 
 
 class CameraMotion:
-    """Tracks corners from an anchor frame, which stays put while the camera does, so that slow pans add up."""
+    """Tracks corners from an anchor frame. That stays put while the camera does, so slow pans add up."""
 
     def __init__(self) -> None:
         self._anchor: Pixels | None = None
@@ -26,7 +26,7 @@ class CameraMotion:
         self._last_shift = np.zeros(2, np.float32)
 
     def measure(self, frame: Pyramid) -> Floats | None:
-        """The 2x3 matrix that takes still things from the last frame to this one, or None if there is no sign of motion."""
+        """The 2x3 matrix that takes still things from the last frame to this one; None if nothing moved."""
         level = next(
             n
             for n, plane in enumerate(frame.levels)
@@ -54,7 +54,7 @@ class CameraMotion:
         self._set_anchor(thumbnail, found)
         self._picked = len(found)
 
-    def _set_anchor(self, thumbnail: Pixels, landmarks: Floats) -> None:
+    def _set_anchor(self, thumbnail: Pixels, landmarks: Pixels) -> None:
         height, width = thumbnail.shape
         self._anchor = thumbnail
         self._landmarks = landmarks[((landmarks >= 2) & (landmarks < (width - 3, height - 3))).all(axis=1)]

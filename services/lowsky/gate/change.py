@@ -43,7 +43,7 @@ class ChangeMap:
             limit += MISALIGNMENT * self._edges(frame)
         scores = change / limit
         self._learn(noise, change, frame.time)
-        # An exposure step, a key frame or a gust moves a whole neighbourhood; a target moves only its own cells.
+        # An exposure step, a key frame or a gust changes a whole neighbourhood; a target, only its own cells.
         around = cv2.blur(scores, (7, 7))
         return cv2.divide(scores, cv2.max(around * 2.0, 1.0))
 

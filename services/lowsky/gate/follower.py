@@ -25,7 +25,7 @@ _LEAP_COST = 1 + np.hypot(*np.mgrid[-LEAP : LEAP + 1, -LEAP : LEAP + 1]).astype(
 
 
 def follow(candidates: list[Candidate], frame: Pyramid, reference: Pyramid, elapsed: float) -> None:
-    """Move each candidate from where it is expected to the spot that stands out there, or mark it as missed."""
+    """Move each candidate to the spot that stands out where it is expected, or mark it as missed."""
     centres = [snap(c.x, c.y, c.level) for c in candidates]
     response, changes = _respond(candidates, centres, frame, reference)
     nearness = np.stack([_NEARNESS[_spread(c, elapsed)] for c in candidates])
@@ -63,7 +63,9 @@ def first_velocity(x: float, y: float, level: int, frame: Pyramid, previous: Pyr
     return (LEAP - column) * scale, (LEAP - row) * scale
 
 
-def _respond(candidates: list[Candidate], centres: list[Point], frame: Pyramid, reference: Pyramid) -> tuple[Pixels, list[int]]:
+def _respond(
+    candidates: list[Candidate], centres: list[Point], frame: Pyramid, reference: Pyramid
+) -> tuple[Pixels, list[int]]:
     """How much each pixel of each window looks like its candidate, and how much each window's middle changed.
 
     A candidate looks like a spot and, if it is on the move, like one that wasn't there before.
@@ -77,7 +79,9 @@ def _respond(candidates: list[Candidate], centres: list[Point], frame: Pyramid, 
         cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _SPOT), cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, _SPOT)
     )
     # A gap of plain sky between two things is a spot too, but not a thing.
-    backgrounds = background_levels(now.reshape(-1, WINDOW, WINDOW)).repeat(WINDOW * WINDOW).reshape(now.shape)
+    backgrounds = (
+        background_levels(now.reshape(-1, WINDOW, WINDOW)).repeat(WINDOW * WINDOW).reshape(now.shape)
+    )
     spots = cv2.min(spots, cv2.absdiff(smooth, backgrounds))
     change = cv2.absdiff(now, before)
     new_spots = cv2.min(spots, change)

@@ -32,10 +32,12 @@ SMALLEST_SIDE = 32
 class Gate:
     """One feed's gate. Its work per frame is bounded, whatever the picture holds."""
 
-    def __init__(self, settings: GateSettings) -> None:
+    def __init__(self, settings: GateSettings, pace: float = 1.0) -> None:
+        """`pace` multiplies how often candidates are named. Training raises it, to get more from a clip."""
         self._settings = settings
-        self._roster = Roster(settings.max_candidates)
+        self._roster = Roster(settings.max_candidates, pace)
         self._previous: Pyramid | None = None
+        self._swept = -math.inf
 
     def process(self, frame: Frame) -> Scan:
         height, width = frame.luma.shape

@@ -34,9 +34,7 @@ def feature_distance(now: Pixels, before: Pixels) -> Pixels:
     """The root-mean-square change of the features of the patch around each cell."""
     rows, columns = now.shape[0] // CELL, now.shape[1] // CELL
     # The features are linear, so the features of the difference are the difference of the features.
-    difference = cv2.copyMakeBorder(
-        cv2.subtract(now, before, dtype=cv2.CV_16S), *[CELL // 2] * 4, cv2.BORDER_CONSTANT
-    )
+    difference = np.pad(cv2.subtract(now, before, dtype=cv2.CV_16S), CELL // 2)
     sums = cv2.integral(difference, sdepth=cv2.CV_64F)
 
     def corner(x: int, y: int) -> Pixels:
@@ -49,4 +47,4 @@ def feature_distance(now: Pixels, before: Pixels) -> Pixels:
             for weight, x0, y0, x1, y1 in rectangles
         )
         squares += np.square(feature)
-    return GAIN * np.sqrt(squares / FEATURES)
+    return np.asarray(GAIN * np.sqrt(squares / FEATURES))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lowsky.core.messages import Point
+from lowsky.core.messages import Pixels, Point
 from lowsky.gate.pyramid import Pyramid, background_levels, snap
 
 WINDOW = 48
@@ -30,7 +30,7 @@ class Outline(NamedTuple):
 def sharpest_near(frame: Pyramid, x: float, y: float, level: int) -> Point:
     """The pixel of the cell at (x, y) that is least like its surroundings."""
     window = frame.cut(x, y, level, 24)
-    column, row = cv2.minMaxLoc(cv2.absdiff(window, int(background_levels(window)))[7:17, 7:17])[3]
+    column, row = cv2.minMaxLoc(_contrast(window)[7:17, 7:17])[3]
     return x + (column - 4.5) * (1 << level), y + (row - 4.5) * (1 << level)
 
 
@@ -54,7 +54,7 @@ def fit(frame: Pyramid, x: float, y: float, level: int, climb: int) -> Outline |
 def _trace(frame: Pyramid, x: float, y: float, level: int) -> Outline | None:
     x, y = snap(x, y, level)
     window = frame.cut(x, y, level, WINDOW)
-    contrast = cv2.absdiff(window, int(background_levels(window)))
+    contrast = _contrast(window)
     middle = WINDOW // 2
     _, peak, _, (column, row) = cv2.minMaxLoc(contrast[middle - 3 : middle + 3, middle - 3 : middle + 3])
     _, spot = cv2.threshold(contrast, max(EDGE_SHARE * peak, 2), 1, cv2.THRESH_BINARY)
@@ -69,3 +69,7 @@ def _trace(frame: Pyramid, x: float, y: float, level: int) -> Outline | None:
         level,
         max(width, height),
     )
+
+
+def _contrast(window: Pixels) -> Pixels:
+    return cv2.absdiff(window, np.full_like(window, background_levels(window)))

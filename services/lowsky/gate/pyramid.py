@@ -29,7 +29,7 @@ class Pyramid:
         return cls(time, levels)
 
     def cut(self, x: float, y: float, level: int, size: int) -> Pixels:
-        """The square of `size` level pixels centred on (x, y), with the picture's edge repeated past its end."""
+        """The square of `size` level pixels centred on (x, y). Past the picture's edge, that is repeated."""
         top = len(self.levels) - 1
         if level > top:
             zoom = 1 << level - top
@@ -42,7 +42,7 @@ class Pyramid:
 
 
 def snap(x: float, y: float, level: int) -> Point:
-    """The nearest corner of a level pixel. An even-sized cut centred there copies pixels without blurring them."""
+    """The nearest corner of a level pixel. An even-sized cut centred there copies pixels unblurred."""
     step = 1 << level
     return round(x / step) * step, round(y / step) * step
 

@@ -40,4 +40,4 @@ def _path(candidate: Candidate) -> Floats:
     times, _, _, xs, ys = np.array(candidate.trail).T
     then = times[-1] - _PATH_LAGS
     path = [np.interp(then, times, travel - travel[-1], left=np.nan) for travel in (xs, ys)]
-    return np.transpose(path) / candidate.step
+    return np.asarray(np.transpose(path) / candidate.step)

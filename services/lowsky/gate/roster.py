@@ -15,9 +15,10 @@ Spot = tuple[float, float, int]  # x, y, level
 
 
 class Roster:
-    def __init__(self, places: int) -> None:
+    def __init__(self, places: int, pace: float) -> None:
         self.candidates: list[Candidate] = []  # oldest first
         self._places = places
+        self._pace = pace
         self._ids = itertools.count(1)
 
     def admit(self, spots: list[Spot], now: Pyramid, previous: Pyramid, reference: Pyramid) -> None:
@@ -60,7 +61,7 @@ class Roster:
         due = [
             c
             for c in self.candidates
-            if c.in_view and c.hits >= HITS_BEFORE_NAMING and c.lateness(now.time) >= 1
+            if c.in_view and c.hits >= HITS_BEFORE_NAMING and c.lateness(now.time) * self._pace >= 1
         ]
         due = sorted(due, key=lambda c: -c.lateness(now.time) * c.worth)[:REGIONS_PER_BEAT]
         for c in due:

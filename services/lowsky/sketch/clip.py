@@ -1,6 +1,7 @@
 """Writes a scene as H.264 video, with its labels beside it."""
 
 import csv
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from lowsky.core.messages import Pixels
-from lowsky.sketch.scene import Scene
+from lowsky.sketch.scene import Label, Scene
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Encoding:
 
 def write_clip(
     path: Path, scene: Scene, seconds: float, fps: int = 30, encoding: Encoding | None = None
+) -> None:
+    write_frames(path, (scene.draw(index / fps) for index in range(round(seconds * fps))), fps, encoding)
+
+
+def write_frames(
+    path: Path, frames: Iterable[tuple[Pixels, list[Label]]], fps: int, encoding: Encoding | None = None
 ) -> None:
     """Writes the video, and a CSV of `frame,label,x,y,w,h` under the same name. Sides must be even."""
     encoding = encoding or Encoding()
@@ -38,12 +45,12 @@ def write_clip(
     with av.open(str(path), "w") as video, path.with_suffix(".csv").open("w", newline="") as table:
         stream = video.add_stream("libx264", rate=fps, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = scene.backdrop.shape[:2]
         stream.pix_fmt = "yuv420p"
         rows = csv.writer(table, lineterminator="\n")
         rows.writerow(["frame", "label", "x", "y", "w", "h"])
-        for index in range(round(seconds * fps)):
-            picture, labels = scene.draw(index / fps)
+        for index, (picture, labels) in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = picture.shape[:2]
             rows.writerows([index, name, *(f"{value:.1f}" for value in box)] for name, box in labels)
             video.mux(stream.encode(av.VideoFrame.from_numpy_buffer(_planes(picture), format="yuv420p")))
         video.mux(stream.encode())

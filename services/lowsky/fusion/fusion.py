@@ -1,0 +1,105 @@
+"""The fusion stage: sightings for each frame, one event for each object, and alerts."""
+
+import hashlib
+import re
+from pathlib import PurePath
+
+from lowsky.core.bundle import Manifest
+from lowsky.core.errors import LowskyError
+from lowsky.core.messages import UNKNOWN, Detection, Event, Scan, Sighting, Update
+from lowsky.core.settings import FusionSettings
+from lowsky.fusion.track import Alert, Track
+from lowsky.fusion.tracker import Tracker
+
+LOOKS_TO_OPEN = 4
+SECONDS_TO_OPEN = 0.4
+LOOKS_TO_ALERT = 7
+SECONDS_TO_ALERT = 1.0
+
+
+class Fusion:
+    """One feed's fusion. What it says of a frame rests on that frame and earlier ones alone."""
+
+    def __init__(self, source: str, settings: FusionSettings, model: Manifest) -> None:
+        if strange := set(settings.alert_on) - {*model.classes, UNKNOWN}:
+            raise LowskyError(
+                f"alert_on: the model has no class {min(strange)!r}; it has {', '.join(model.classes)}"
+            )
+        self._source = source
+        self._id_prefix = _id_prefix(source)
+        self._alert_on = settings.alert_on
+        self._classes = model.classes
+        self._thresholds = model.thresholds
+        self._tracker = Tracker(model.thresholds.flying)
+        self._time = 0.0
+
+    def process(self, scan: Scan, detections: list[Detection]) -> Update:
+        self._time = scan.time
+        update = Update(scan.time)
+        for track in self._tracker.update(scan, detections):
+            if sighting := self._sighting(track, scan):
+                track.reported = scan.time
+                update.sightings.append(sighting)
+                self._confirm(track, sighting, update)
+        update.closed.extend(
+            self._event(track) for track in self._tracker.take_ended(scan.time) if track.opened
+        )
+        return update
+
+    def finish(self) -> Update:
+        """Close every open event."""
+        tracks, self._tracker.tracks = self._tracker.tracks, []
+        return Update(self._time, closed=[self._event(track) for track in tracks if track.opened])
+
+    def _sighting(self, track: Track, scan: Scan) -> Sighting | None:
+        x, y, width, height = track.box(scan.time)
+        left, top = round(max(x, 0), 1), round(max(y, 0), 1)
+        width = round(min(x + width, scan.size_wh[0]) - left, 1)
+        height = round(min(y + height, scan.size_wh[1]) - top, 1)
+        if min(width, height) <= 0:
+            return None
+        label, score = (
+            self._label(track.best_class, track.certainty),
+            round(track.flying * track.certainty, 3),
+        )
+        return Sighting(scan.frame, round(scan.time, 3), label, score, (left, top, width, height), track.id)
+
+    def _confirm(self, track: Track, sighting: Sighting, update: Update) -> None:
+        age = update.time - track.start
+        if not track.opened and track.looks >= LOOKS_TO_OPEN and age >= SECONDS_TO_OPEN:
+            track.opened = True
+            update.opened.append(self._event(track))
+        if (
+            not track.alert
+            and sighting.label in self._alert_on
+            and track.looks >= LOOKS_TO_ALERT
+            and age >= SECONDS_TO_ALERT
+            and (sighting.score >= self._thresholds.alert or sighting.label == UNKNOWN)
+        ):
+            track.alert = Alert(sighting.time, sighting.label, sighting.score)
+            update.alerted.append(self._event(track))
+
+    def _label(self, best_class: int, certainty: float) -> str:
+        return self._classes[best_class] if certainty >= self._thresholds.named else UNKNOWN
+
+    def _event(self, track: Track) -> Event:
+        best_class, score = track.verdict()
+        label, alert = self._label(best_class, score), track.alert
+        if alert:
+            label, score = alert.label, max(alert.score, score) if label == alert.label else alert.score
+        return Event(
+            id=f"{self._id_prefix}-{track.id}",
+            source=self._source,
+            track=track.id,
+            label=label,
+            score=round(score, 3),
+            start=round(track.start, 3),
+            end=round(track.reported, 3),
+            alert_time=alert.time if alert else None,
+        )
+
+
+def _id_prefix(source: str) -> str:
+    """Readable, safe in a file name, and different for two sources that share a file name."""
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(source).stem)[:40].strip("-") or "feed"
+    return f"{stem}-{hashlib.sha256(source.encode(errors='backslashreplace')).hexdigest()[:8]}"

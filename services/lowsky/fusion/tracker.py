@@ -1,0 +1,85 @@
+"""Keeps one track on each object, through the gate's lost, swapped and doubled candidates."""
+
+import itertools
+
+from lowsky.core.messages import Box, Detection, Point, Scan
+from lowsky.fusion.track import Track
+
+COAST_S = 0.15  # a track is still reported this long after its candidate was missed
+FORGET_UNOPENED_S = 1.0
+FORGET_MOVING_S = 5.0
+FORGET_STILL_S = 25.0
+PART_SIZE = 0.7  # a box inside another, and under this share of its size, is a part of the same object
+SAME_PLACE = 0.2  # of the size
+
+
+class Tracker:
+    def __init__(self, least_flying: float) -> None:
+        self.tracks: list[Track] = []  # oldest first
+        self._least_flying = least_flying
+        self._ids = itertools.count(1)
+
+    def update(self, scan: Scan, detections: list[Detection]) -> list[Track]:
+        """Take in one frame, and return the tracks that are in view."""
+        followed = {track.candidate: track for track in self.tracks}
+        answers = {detection.candidate: detection for detection in detections}
+        for track in self.tracks:
+            if scan.camera is not None:
+                track.carry(scan.camera)
+            place, answer = scan.candidates.get(track.candidate), answers.get(track.candidate)
+            # A candidate that has slipped onto the background mustn't drag its track along.
+            if place and max(track.flying, answer.flying if answer else 0) >= self._least_flying:
+                track.move_to(place, scan.time)
+            if answer:
+                track.look(answer)
+        for detection in sorted(detections, key=lambda d: -max(d.box[2:])):
+            if detection.candidate not in followed and detection.flying >= self._least_flying:
+                self._place(detection, scan.candidates[detection.candidate], scan.time)
+        live = [track for track in self.tracks if self._is_live(track, scan.time)]
+        return [track for track in live if not any(_hides(other, track, scan.time) for other in live)]
+
+    def take_ended(self, time: float) -> list[Track]:
+        ended = [track for track in self.tracks if time - track.reported > _patience(track)]
+        self.tracks = [track for track in self.tracks if track not in ended]
+        return ended
+
+    def _is_live(self, track: Track, time: float) -> bool:
+        return track.flying >= self._least_flying and time - track.placed <= COAST_S
+
+    def _place(self, detection: Detection, place: Point, time: float) -> None:
+        """Give a candidate to the track that it continues, or to a new one."""
+        lost = []
+        for track in self.tracks:
+            if track.placed < time or not self._is_live(track, time):
+                lost.append(track)
+            elif _holds(track.box(time), detection.box):
+                return
+            elif _holds(detection.box, track.box(time)):
+                track.switch_to(detection, place, time)
+                return
+        nearest = min(lost, key=lambda track: track.distance(place, time), default=None)
+        if nearest and nearest.distance(place, time) <= 1:
+            nearest.switch_to(detection, place, time)
+        else:
+            self.tracks.append(Track(next(self._ids), detection, place, time))
+
+
+def _holds(whole: Box, part: Box) -> bool:
+    """Whether the second box shows a part of what the first shows, or the same thing again."""
+    dx = abs(part[0] + part[2] / 2 - whole[0] - whole[2] / 2) / whole[2]
+    dy = abs(part[1] + part[3] / 2 - whole[1] - whole[3] / 2) / whole[3]
+    return max(dx, dy) < (0.5 if max(part[2:]) < PART_SIZE * max(whole[2:]) else SAME_PLACE)
+
+
+def _hides(other: Track, track: Track, time: float) -> bool:
+    """Of two tracks on one object, the older is the one that is reported."""
+    if other.id >= track.id:
+        return False
+    older, newer = other.box(time), track.box(time)
+    return _holds(older, newer) or _holds(newer, older)
+
+
+def _patience(track: Track) -> float:
+    if not track.opened:
+        return FORGET_UNOPENED_S
+    return FORGET_STILL_S if track.is_still else FORGET_MOVING_S

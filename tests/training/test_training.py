@@ -1,0 +1,77 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from lowsky.core.crops import CROP_PLANES, PATH_POINTS
+from lowsky.detector.detector import Detector
+from lowsky.preprocess.preprocess import Preprocess
+from lowsky.sketch import flights
+from lowsky.sketch.clip import write_clip
+from lowsky.training.augment import augment
+from lowsky.training.clips import CLASSES, Clip
+from lowsky.training.conditions import Conditions, refilm
+from lowsky.training.examples import BACKGROUND, Examples, examples_of
+from lowsky.training.trainer import fit
+from tests.scenes import drone, scene
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    video = tmp_path_factory.mktemp("data") / "a.mp4"
+    write_clip(video, scene(drone(flights.line((40, 120), (90, 10)))), 4)
+    return Clip(video)
+
+
+def examples(clip):
+    return examples_of(clip, Preprocess(None), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("conditions", [None, Conditions(scale=0.5, sway_px=20, first=10, every=2, noise=1)])
+def test_regions_on_the_drone_are_drones_and_the_rest_background(clip, conditions, tmp_path):
+    found = examples(refilm(clip, conditions, tmp_path / "copy.mp4") if conditions else clip)
+    assert set(found.classes) == {BACKGROUND, CLASSES.index("drone")}
+    drones = found.classes != BACKGROUND
+    assert drones.sum() > 20
+    assert np.abs(found.boxes[drones, :2]).max() < 4
+
+
+def test_augmenting_moves_pixels_box_and_path_together():
+    torch.manual_seed(0)
+    crops = torch.full((200, CROP_PLANES, 32, 32), 100, dtype=torch.uint8)
+    crops[:, :, 18:22, 22:26] = 200  # 8 to the right of the middle, and 4 below it
+    paths = torch.arange(PATH_POINTS)[:, None] * torch.tensor([8.0, 4.0]).expand(200, 1, 2)
+    crops, paths, boxes = augment(crops, paths, torch.tensor([[8.0, 4, 4, 4]]).expand(200, 4))
+    contrast = (crops[:, -1] - crops[:, -1].mean((1, 2), keepdim=True)).abs()
+    spot = contrast > contrast.amax((1, 2), keepdim=True) / 2
+    centres = torch.stack([s.nonzero().float().mean(0).flip(0) - 15.5 for s in spot])
+    assert (centres - boxes[:, :2]).abs().max() < 1
+    assert torch.cosine_similarity(paths[:, 1], boxes[:, :2]).min() > 0.95
+    assert 50 < (boxes[:, 0] < 0).sum() < 150
+
+
+def test_the_network_learns(clip):
+    found = examples(clip)
+    network, _ = fit(found, Examples.of([]), 6000, 600, lambda done, loss: None)
+    answers = network(torch.from_numpy(found.crops), torch.from_numpy(found.paths)).detach().numpy()
+    assert np.mean((answers[:, 0] > 0.5) == (found.classes != BACKGROUND)) > 0.95
+
+
+def test_one_command_makes_a_bundle_and_never_overwrites_one(clip, tmp_path):
+    command = [
+        Path(sys.executable).with_name("lowsky"),
+        "train",
+        clip.video.parent,
+        "--out",
+        tmp_path / "model",
+    ]
+    command += ["--minutes", "0.02", "--copies", "1", "--drawn", "1", "--ace", "--credit", "Our site"]
+    subprocess.run(command, check=True)
+    manifest = Detector(tmp_path / "model").manifest
+    assert (manifest.classes, manifest.credits) == (CLASSES, ("Our site",))
+    assert manifest.ace
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert again.returncode == 1 and "not an empty folder" in again.stderr

@@ -180,3 +180,10 @@ def test_a_live_event_shows_the_time_of_day_even_without_evidence(page, tmp_path
     page.goto(write_report(Output(tmp_path, [live], None), [BIRD], [live]))
     expect(page.locator("h3")).to_have_text("Bird 2030-05-06 07:08:10 UTC")
     expect(page.locator(".files")).to_have_text("No evidence was saved.")
+
+
+def test_doubtful_drones_lead_the_other_events_and_cards_drop_the_common_folder(page, tmp_path):
+    sources = [replace(WATCHED, source=f"/site/{name}/day.mp4") for name in ("north", "nook")]
+    events = [replace(BIRD, source=sources[0].source), replace(BIRD, source=sources[1].source, label="drone")]
+    page.goto(write_report(Output(tmp_path, sources, None), events, sources))
+    expect(page.locator(".event .name")).to_have_text(["nook/day.mp4", "north/day.mp4"])

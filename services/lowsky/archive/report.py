@@ -1,6 +1,7 @@
 """Writes report.html from the records in an output folder."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -26,6 +27,8 @@ def report_html(out: Path) -> Iterator[str]:
         events = sorted(map(json.loads, lines), key=lambda event: (order[event["source"]], event["start"]))
     alerts = [event for event in events if event["alert_time"] is not None]
     others = [event for event in events if event["alert_time"] is None]
+    others.sort(key=lambda event: event["label"] != "drone")  # a drone too doubtful for an alert comes next
+    files = [name for name in sources if "://" not in name]
 
     pages = Environment(
         loader=FileSystemLoader(PAGE),
@@ -38,6 +41,7 @@ def report_html(out: Path) -> Iterator[str]:
     return pages.get_template("report.html").generate(
         run=run,
         sources=sources,
+        common_folder="".join(os.path.commonprefix(files).rpartition("/")[:2]),
         alerts=alerts,
         others=others,
         alert_labels=Counter(event["label"] for event in alerts).most_common(),

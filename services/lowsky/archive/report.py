@@ -1,11 +1,11 @@
 """Writes report.html from the records in an output folder."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,8 @@ def report_html(out: Path) -> Iterator[str]:
     alerts = [event for event in events if event["alert_time"] is not None]
     others = [event for event in events if event["alert_time"] is None]
     others.sort(key=lambda event: event["label"] != "drone")  # a drone too doubtful for an alert comes next
-    files = [name for name in sources if "://" not in name]
+    folders = [name.split("/")[:-1] for name in sources if "://" not in name]
+    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))
 
     pages = Environment(
         loader=FileSystemLoader(PAGE),
@@ -41,7 +42,7 @@ def report_html(out: Path) -> Iterator[str]:
     return pages.get_template("report.html").generate(
         run=run,
         sources=sources,
-        common_folder="".join(os.path.commonprefix(files).rpartition("/")[:2]),
+        common_folder="".join(f"{parts[0]}/" for parts in shared),
         alerts=alerts,
         others=others,
         alert_labels=Counter(event["label"] for event in alerts).most_common(),

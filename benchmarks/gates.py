@@ -17,7 +17,7 @@ from lowsky.training.clips import find_clips
 
 
 def measure(method, clips):
-    """A labelled thing is recalled in a frame if a candidate that has been sent for naming lies in its box."""
+    """A label is recalled if a candidate that has been sent for naming lies in its box."""
     frames = regions = things = recalled = seconds = 0
     for clip in clips:
         gate, labels, named = Gate(GateSettings(method=method)), clip.labels(), set()

@@ -19,7 +19,8 @@ EXPORT = """
 import os
 from ultralytics import YOLO
 for height, width in {sizes}:
-    os.rename(YOLO("yolo26n.yaml").export(format="onnx", imgsz=(height, width), simplify=False), f"{{width}}.onnx")
+    exported = YOLO("yolo26n.yaml").export(format="onnx", imgsz=(height, width), simplify=False)
+    os.rename(exported, f"{{width}}.onnx")
 """
 
 

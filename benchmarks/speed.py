@@ -43,7 +43,7 @@ def through_cli(*videos):
 
 
 def cost(name, videos):
-    """Decoding and the pipeline take turns on each clip, so that a slow spell of the machine falls on both."""
+    """Decoding and the pipeline take turns on each clip, so that a slow spell falls on both."""
     frames = sum(map(decode, videos))
     ways = (decode, through_python, through_cli)
     rounds = [[[cpu_seconds(lambda: way(video)) for way in ways] for video in videos] for _ in range(ROUNDS)]  # noqa: B023

@@ -13,12 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import structlog
-
 from lowsky.archive.clip import Clip, write_clip
 from lowsky.archive.dossier import MARGIN, Dossier
 from lowsky.archive.snapshot import draw_snapshot, key_before, merit
 from lowsky.core.footage import Footage
+from lowsky.core.logs import logger
 from lowsky.core.messages import Event, Sighting, Update
 
 PART = 20.0  # seconds
@@ -27,8 +26,6 @@ LONGEST_WAIT = 35.0  # from a part's start; a feed keeps its footage for a minut
 OPENING_DELAY = 12.0  # an event opens at most this long after its first sighting
 BETTER = 1.3  # how much more merit it takes to replace a snapshot
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,4 +182,4 @@ class Archive:
             if code in NO_ROOM:
                 self._full = True
                 raise OSError(code, os.strerror(code), str(self._out / "evidence")) from error
-            log.warning("evidence incomplete", missing=what, event_id=event.id, reason=repr(error))
+            logger().warning("evidence incomplete", missing=what, event_id=event.id, reason=repr(error))

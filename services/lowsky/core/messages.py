@@ -34,7 +34,7 @@ class Regions:
 
     candidates: list[int]
     crops: Pixels  # uint8 (n, CROP_PLANES, CROP_SIZE, CROP_SIZE), laid out as core.crops says
-    paths: Floats  # (n, PATH_POINTS, 2): where each was, less where it is, in crop pixels; NaN before it appeared
+    paths: Floats  # (n, PATH_POINTS, 2): past places from the present one, in crop pixels; NaN if unknown
     centres_xy: Floats  # (n, 2)
     steps: Floats  # (n,): picture pixels per crop pixel
 

@@ -4,12 +4,12 @@ import threading
 import time
 
 import av
-import structlog
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
 from lowsky.core.footage import TICKS
+from lowsky.core.logs import logger
 from lowsky.decoder.clock import timed_packets
 from lowsky.decoder.coding import Coding
 from lowsky.decoder.opening import cause, open_video
@@ -18,8 +18,6 @@ from lowsky.decoder.tape import Tape
 
 FIRST_PAUSE = 0.5  # seconds before reconnecting; doubled after each failure
 LONGEST_PAUSE = 8.0
-
-log = structlog.get_logger()
 
 
 class Receiver(threading.Thread):
@@ -47,7 +45,7 @@ class Receiver(threading.Thread):
             reason = self._receive(*connection)
             if self._closing.is_set():
                 return
-            log.warning("source down", source=self._source.name, reason=reason)
+            logger().warning("source down", source=self._source.name, reason=reason)
             if self._heard is not None and self._heard - began > LONGEST_PAUSE:
                 pause = FIRST_PAUSE
             connection = None
@@ -59,9 +57,9 @@ class Receiver(threading.Thread):
         try:
             connection = open_video(self._source)
         except SourceError as error:
-            log.debug("source still down", reason=str(error))
+            logger().debug("source still down", reason=str(error))
             return None
-        log.info("source up again", source=self._source.name)
+        logger().info("source up again", source=self._source.name)
         return connection
 
     def _receive(self, container: InputContainer, stream: VideoStream) -> str:

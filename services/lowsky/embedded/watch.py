@@ -8,7 +8,6 @@ import cv2
 
 from lowsky.archive.archive import Archive
 from lowsky.core.errors import LowskyError, SourceError
-from lowsky.core.logs import logger
 from lowsky.core.messages import Update
 from lowsky.decoder.decoder import Decoder
 from lowsky.detector.detector import Detector
@@ -21,7 +20,6 @@ class Watcher:
     """Watches sources one after another, in this process, with the model loaded once."""
 
     def __init__(self, model: Path | None, stop: Flag) -> None:
-        self._log = logger()
         self._detector = Detector(model)
         self._stop = stop
         self._disk_error: OSError | None = None
@@ -31,7 +29,6 @@ class Watcher:
 
     def watch(self, job: Job, tell: Callable[[News], None]) -> None:
         """A source that can't be read ends in news that says so. LowskyError means that no source can run."""
-        self._log.debug("watching", source=job.source.name)
         outcome = Outcome(job.source.name, job.source.live, "running")
         journal = Journal(outcome, tell)
         try:

@@ -30,7 +30,7 @@ class Fusion:
         self._alert_on = settings.alert_on
         self._classes = model.classes
         self._thresholds = model.thresholds
-        self._tracker = Tracker(model.thresholds.flying)
+        self._tracker = Tracker(model.thresholds)
         self._time = 0.0
 
     def process(self, scan: Scan, detections: list[Detection]) -> Update:
@@ -38,7 +38,7 @@ class Fusion:
         update = Update(scan.time)
         for track in self._tracker.update(scan, detections):
             if sighting := self._sighting(track, scan):
-                track.reported = scan.time
+                track.start, track.reported = min(track.start, scan.time), scan.time
                 update.sightings.append(sighting)
                 self._confirm(track, sighting, update)
         update.closed.extend(

@@ -9,6 +9,7 @@ from lowsky.core.messages import Box, Detection, Floats, Point
 
 FLYING_MEMORY = 0.6  # the weight that each look leaves to those before it
 CLASS_MEMORY = 0.94
+MOVED_SHARE = 0.15  # of its box's size
 STILL_PX_PER_S = 10.0
 LONGEST_PREDICTION_S = 1.5
 WANDER_PX_PER_S = 40.0
@@ -27,9 +28,12 @@ class Track:
         self.candidate = detection.candidate
         self.x, self.y = place
         self.vx = self.vy = 0.0  # pixels a second, with the camera's motion taken out
-        self.start = self.placed = self.reported = time
+        self.placed = time
+        self.start, self.reported = math.inf, -math.inf  # its first and last sightings
         self.flying = detection.flying
         self.looks = 0
+        self.moved = False
+        self._origin = place  # carried along with the scene
         self.opened = False
         self.alert: Alert | None = None
         self._shape = _shape_around(place, detection.box)
@@ -54,6 +58,7 @@ class Track:
 
     def carry(self, camera: Floats) -> None:
         self.x, self.y = (camera @ (self.x, self.y, 1)).tolist()
+        self._origin = (camera @ (*self._origin, 1)).tolist()
 
     def move_to(self, place: Point, time: float) -> None:
         elapsed = time - self.placed
@@ -62,12 +67,13 @@ class Track:
             self.vx += share * ((place[0] - self.x) / elapsed - self.vx)
             self.vy += share * ((place[1] - self.y) / elapsed - self.vy)
         (self.x, self.y), self.placed = place, time
+        self.moved = self.moved or math.dist(place, self._origin) > MOVED_SHARE * self.size
 
     def switch_to(self, detection: Detection, place: Point, time: float) -> None:
         """Carry on with another of the gate's candidates."""
         self.candidate = detection.candidate
         (self.x, self.y), self.placed = place, time
-        self.flying = detection.flying
+        self.flying, self._origin = detection.flying, place
         self._shape = _shape_around(place, detection.box)
         self.look(detection)
 

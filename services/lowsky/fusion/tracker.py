@@ -2,6 +2,7 @@
 
 import itertools
 
+from lowsky.core.bundle import Thresholds
 from lowsky.core.messages import Box, Detection, Point, Scan
 from lowsky.fusion.track import Track
 
@@ -14,9 +15,10 @@ SAME_PLACE = 0.2  # of the size
 
 
 class Tracker:
-    def __init__(self, least_flying: float) -> None:
+    def __init__(self, thresholds: Thresholds) -> None:
         self.tracks: list[Track] = []  # oldest first
-        self._least_flying = least_flying
+        self._least_flying = thresholds.flying
+        self._least_unmoved = thresholds.flying_unmoved
         self._ids = itertools.count(1)
 
     def update(self, scan: Scan, detections: list[Detection]) -> list[Track]:
@@ -35,11 +37,16 @@ class Tracker:
         for detection in sorted(detections, key=lambda d: -max(d.box[2:])):
             if detection.candidate not in followed and detection.flying >= self._least_flying:
                 self._place(detection, scan.candidates[detection.candidate], scan.time)
-        live = [track for track in self.tracks if self._is_live(track, scan.time)]
+        live = [
+            track
+            for track in self.tracks
+            if self._is_live(track, scan.time) and (track.moved or track.flying >= self._least_unmoved)
+        ]
         return [track for track in live if not any(_hides(other, track, scan.time) for other in live)]
 
     def take_ended(self, time: float) -> list[Track]:
-        ended = [track for track in self.tracks if time - track.reported > _patience(track)]
+        # A track that has yet to show itself is kept while it is followed, to see whether it moves.
+        ended = [t for t in self.tracks if time - (t.reported if t.opened else t.placed) > _patience(t)]
         self.tracks = [track for track in self.tracks if track not in ended]
         return ended
 

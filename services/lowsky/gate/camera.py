@@ -10,7 +10,7 @@ THUMBNAIL_WIDTH = 500
 LANDMARKS = 36
 FEWEST_LANDMARKS = 6
 FAINTEST_CORNER = 5e-5  # OpenCV's eigenvalue scale: about 5 grey levels
-LEAST_SPREAD = 0.15  # of the picture's width; landmarks closer together may all be on one aircraft
+LEAST_SPREAD = 0.2  # of the picture's width; landmarks closer together may all be on one aircraft
 REFRESH_S = 2.0
 STILL_PX = 0.25
 
@@ -44,7 +44,7 @@ class CameraMotion:
     def _pick_landmarks(self, thumbnail: Pixels) -> None:
         inside = np.zeros_like(thumbnail)
         inside[6:-6, 6:-6] = 1
-        spacing = thumbnail.shape[1] / 20
+        spacing = thumbnail.shape[1] / 16
         corners, strengths = cv2.goodFeaturesToTrackWithQuality(thumbnail, LANDMARKS, 0.002, spacing, inside)
         found = (
             np.empty((0, 2), np.float32)
@@ -82,7 +82,7 @@ class CameraMotion:
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         before, after = before[found.ravel() == 1], after[found.ravel() == 1]
-        motion = _agreed_motion(before, after, len(self._landmarks), thumbnail.shape[1])
+        motion = _agreed_motion(before, after, self._landmarks, thumbnail.shape[1])
         if motion is None:
             self._last_shift[:] = 0
             self._set_anchor(thumbnail, after)
@@ -96,7 +96,7 @@ class CameraMotion:
         return motion
 
 
-def _agreed_motion(before: Floats, after: Floats, landmarks: int, width: int) -> Floats | None:
+def _agreed_motion(before: Floats, after: Floats, landmarks: Floats, width: int) -> Floats | None:
     """The shift, turn and zoom that most landmarks, spread over the picture, agree on."""
     if len(before) < FEWEST_LANDMARKS:
         return None
@@ -104,9 +104,10 @@ def _agreed_motion(before: Floats, after: Floats, landmarks: int, width: int) ->
     if motion is None:
         return None
     agreed = before[inliers.ravel() == 1]
-    if (
-        len(agreed) < max(FEWEST_LANDMARKS, 0.4 * landmarks)
-        or np.ptp(agreed, axis=0).max() < LEAST_SPREAD * width
-    ):
+    if len(agreed) < max(FEWEST_LANDMARKS, 0.4 * len(landmarks)):
+        return None
+    # A lorry or a close helicopter can hold most of the corners, but not the outermost ones.
+    spread = np.ptp(agreed, axis=0).max()
+    if spread < max(LEAST_SPREAD * width, 0.6 * np.ptp(landmarks, axis=0).max()):
         return None
     return np.asarray(motion)

@@ -13,6 +13,7 @@ WINDOW = 40
 MIDDLE = WINDOW * (WINDOW + 1) // 2  # where a blank window has its peak
 LEAST_PROMINENCE = 2.6
 CLUTTER_FLOOR = 0.5  # grey levels
+SKY_SLOPE = 10  # grey levels by which plain sky may vary across a window
 LEAP = 40  # the farthest that a new candidate is traced back to the frame before, in level pixels
 
 _SPOT = np.ones((11, 11), np.uint8)
@@ -82,7 +83,7 @@ def _respond(
     backgrounds = (
         background_levels(now.reshape(-1, WINDOW, WINDOW)).repeat(WINDOW * WINDOW).reshape(now.shape)
     )
-    spots = cv2.min(spots, cv2.absdiff(smooth, backgrounds))
+    spots = cv2.min(spots, cv2.convertScaleAbs(cv2.absdiff(smooth, backgrounds), beta=SKY_SLOPE))
     change = cv2.absdiff(now, before)
     new_spots = cv2.min(spots, change)
     age = frame.time - reference.time

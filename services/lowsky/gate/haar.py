@@ -4,6 +4,8 @@ Each patch is described by a few signed sums of random rectangles, which is a sp
 of all its rectangle features. Its change is the distance between its descriptions in two frames.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -16,7 +18,8 @@ RECTANGLES_PER_FEATURE = 3
 GAIN = 3.0  # rectangles average a speck away, and this brings it back to the scale of the noise floor
 
 
-def _draw_projection() -> list[list[tuple[float, int, int, int, int]]]:
+@cache
+def _projection() -> list[list[tuple[float, int, int, int, int]]]:
     random = np.random.default_rng(0)
 
     def rectangle() -> tuple[float, int, int, int, int]:
@@ -25,9 +28,6 @@ def _draw_projection() -> list[list[tuple[float, int, int, int, int]]]:
         return float(random.choice((-1, 1))) / (width * height), left, top, left + width, top + height
 
     return [[rectangle() for _ in range(RECTANGLES_PER_FEATURE)] for _ in range(FEATURES)]
-
-
-PROJECTION = _draw_projection()
 
 
 def feature_distance(now: Pixels, before: Pixels) -> Pixels:
@@ -41,7 +41,7 @@ def feature_distance(now: Pixels, before: Pixels) -> Pixels:
         return sums[y::CELL, x::CELL][:rows, :columns]
 
     squares = np.zeros((rows, columns))
-    for rectangles in PROJECTION:
+    for rectangles in _projection():
         feature = sum(
             weight * (corner(x1, y1) - corner(x0, y1) - corner(x1, y0) + corner(x0, y0))
             for weight, x0, y0, x1, y1 in rectangles

@@ -6,7 +6,7 @@ import numpy as np
 from lowsky.core.messages import Pixels
 from lowsky.gate.pyramid import Pyramid, cell_centres, cell_max, cell_min, strongest_cells
 
-CELL = 4
+CELL = 4  # a pixel, two levels up
 LEAST_CONTRAST = 4  # grey levels beyond anything in the ring around the spot
 LEAST_ISOLATION = 0.6
 SPOTS_PER_LEVEL = 12
@@ -20,10 +20,12 @@ def lone_spots(frame: Pyramid, watched: Pixels | None) -> list[tuple[float, floa
     An edge, a wire or a tree runs through its own ring, so none of those is a spot.
     """
     spots = []
-    for level, plane in enumerate(frame.levels):
-        if min(plane.shape) < 3 * CELL:
-            break
-        brightest, darkest = cell_max(plane, CELL), cell_min(plane, CELL)
+    for level, (plane, cell_means) in enumerate(zip(frame.levels, frame.levels[2:], strict=False)):
+        # Measured from the local background, or a slope of the sky would hide a faint spot.
+        background = cv2.medianBlur(cell_means, 3)
+        brightest, darkest = (
+            cv2.addWeighted(extreme(plane, CELL), 1, background, -1, 128) for extreme in (cell_max, cell_min)
+        )
         ring_brightest, ring_darkest = cv2.dilate(brightest, _RING), cv2.erode(darkest, _RING)
         contrast = cv2.max(cv2.subtract(brightest, ring_brightest), cv2.subtract(ring_darkest, darkest))
         contrast[contrast < LEAST_CONTRAST] = 0

@@ -82,6 +82,24 @@ def ground(rng: Generator, size: Size) -> Pixels:
     return developed(cv2.GaussianBlur(picture, (0, 0), 0.7))
 
 
+def with_fixtures(rng: Generator, backdrop: Pixels) -> Pixels:
+    """Adds lone things that never move: stones, lamps and stars, some of them on poles."""
+    height, width = backdrop.shape
+    zoom = 3
+    lift = np.zeros((zoom * height, zoom * width), np.float32)
+    sign = rng.choice([-1, 1], p=[0.3, 0.7])
+    for _ in range(int(rng.choice([4, 12, 60], p=[0.5, 0.3, 0.2]))):
+        x, y = int(rng.integers(zoom * width)), int(zoom * height * rng.random() ** 0.6)
+        tone, radius = sign * rng.uniform(20, 160), 1.5 * 6 ** rng.random() ** 2
+        axes = round(radius), round(radius * rng.uniform(0.5, 1))
+        cv2.ellipse(lift, (x, y), axes, rng.uniform(0, 180), 0, 360, tone, cv2.FILLED)
+        if rng.random() < 0.2:
+            foot = x + int(rng.integers(-9, 10)), zoom * height
+            cv2.line(lift, (x, y), foot, tone * rng.uniform(0.1, 0.8), int(rng.integers(1, 5)))
+    small = cv2.resize(lift, (width, height), interpolation=cv2.INTER_AREA)
+    return developed(backdrop + cv2.GaussianBlur(small, (0, 0), rng.uniform(0.4, 0.9)))
+
+
 def developed(picture: Pixels) -> Pixels:
     return np.asarray(picture.clip(0, 255).round(), np.uint8)
 

@@ -56,6 +56,9 @@ def random_scene(rng: Generator, backdrop: Pixels | None) -> Scene:
     if rng.random() > (0.6 if from_above else 0.06):
         flyers += random_flyers(rng, backdrop, sky, camera, thermal, from_above)
 
+    if rng.random() < 0.5:
+        backdrop = backdrops.with_fixtures(rng, backdrop)
+
     lens = Lens(
         blur=rng.uniform(0.55, 1.0) if thermal else rng.uniform(0.45, 1.1),
         sharpening=rng.uniform(-0.3, 0.6) if thermal else rng.uniform(0, 0.9),

@@ -59,7 +59,7 @@ def _relight(crops: Tensor, draw: _Draw) -> Tensor:
 
 def _vary_paths(paths: Tensor, draw: _Draw) -> Tensor:
     """Nearer or farther, less exactly followed, and sometimes only lately found."""
-    jitter = torch.randn_like(paths) * draw.between(0, 0.3, 3) * draw.chance(0.4, 3)
+    jitter = torch.randn_like(paths) * draw.between(0, 0.2, 3) * draw.chance(0.3, 3)
     paths = paths * draw.between(-0.7, 0.5, 3).exp() + jitter - jitter[:, :1]
     known = draw.between(1, 4 * PATH_POINTS, 3)
     return paths.masked_fill(torch.arange(PATH_POINTS, device=paths.device)[:, None] > known, torch.nan)

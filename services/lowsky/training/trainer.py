@@ -19,6 +19,7 @@ WEIGHT_DECAY = 0.1
 WARM_UP = 0.03
 SMOOTHING = 0.05
 BACKGROUND_SHARE = 0.35
+HARD_BACKGROUND = 6
 DRAWN_SHARE = 0.4
 
 
@@ -49,7 +50,8 @@ def fit(
         torch.cat([torch.from_numpy(getattr(part, name)).to(device) for part in (real, drawn)])
         for name in ("crops", "paths", "classes", "boxes")
     )
-    ladder = sampling_weights(real, drawn).cumsum(0).to(device)
+    weights = sampling_weights(real, drawn).to(device)
+    hardness = torch.ones_like(weights)
     network = RegionNet(len(CLASSES)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     started, steps, done = time.monotonic(), 0, 0.0
@@ -57,11 +59,16 @@ def fit(
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
             done / WARM_UP + 0.01, math.cos(done * math.pi / 2) ** 2
         )
+        if steps % 50 == 0:
+            ladder = (weights * hardness).cumsum(0)
         picked = torch.searchsorted(ladder, torch.rand(batch, dtype=ladder.dtype, device=device) * ladder[-1])
         seen_crops, seen_paths, seen_boxes = augment(crops[picked], paths[picked], boxes[picked])
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
             logits = network.logits(seen_crops, seen_paths)
         loss = _loss(logits, classes[picked], seen_boxes)
+        # Most background is easy. What fooled the network comes round again sooner.
+        fooled = logits.flying.detach().sigmoid() * (classes[picked] == BACKGROUND)
+        hardness[picked] = 1 + HARD_BACKGROUND * fooled.double()
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()

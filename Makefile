@@ -22,10 +22,16 @@ lint: .venv/dev.done
 	.venv/bin/lint-imports
 
 bench: .venv/dev.done
+	.venv/bin/python benchmarks/accuracy.py
+	.venv/bin/python benchmarks/gates.py
 	.venv/bin/python benchmarks/speed.py
 
 weights: .venv/dev.done
-	.venv/bin/lowsky train ../shared/data/sky-video/train --out services/lowsky/weights/sky
+	rm -rf out/weights
+	.venv/bin/lowsky train ../shared/data/sky-video/train --out out/weights --minutes 35 \
+		--credit "Drone detection dataset (CC0), filmed and labelled by Svanström, Englund and Alonso-Fernandez, Halmstad University" \
+		--credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387"
+	cp out/weights/* services/lowsky/weights/sky/
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

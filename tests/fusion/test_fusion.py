@@ -40,7 +40,7 @@ def events(updates):
 def test_a_drone_is_one_event_with_one_alert():
     updates = run(lambda t: {1: thing(100 + 50 * t, 100)}, 5)
     (event,) = events(updates)
-    assert (event.label, event.start, event.end) == ("drone", 0, 4.967)
+    assert (event.label, event.start, event.end) == ("drone", 0, 149 / 30)
     assert [alert.alert_time for update in updates for alert in update.alerted] == [event.alert_time]
     assert 1 <= event.alert_time < 2
     assert updates[60].sightings[0].box == (190, 90, 20, 20)
@@ -91,6 +91,11 @@ def test_a_thing_that_is_lost_and_found_is_one_event(speed, gap, pan):
         return {} if 2 < t < 2 + gap else {1 if t <= 2 else 2: thing(100 + (speed + 30 * pan) * t, 100)}
 
     assert len(events(run(script, 4 + gap, pan))) == 1
+
+
+def test_a_doubtful_speck_is_reported_only_once_it_moves():
+    (event,) = events(run(lambda t: {1: thing(100 + 10 * max(t - 5, 0), 100, flying=0.8)}, 7))
+    assert 5 < event.start < 5.5
 
 
 def test_a_thing_that_appears_elsewhere_is_another_event():

@@ -17,6 +17,8 @@ def labels(tmp_path, text):
     [
         HEADER + "3,drone,1,2.5,10,20\n",
         "\ufeffFrame, Label, X, Y, W, H\r\n\r\n3.0, Drone, 1, 2.5, 10, 20\r\n,,,,,\r\n",
+        "frame;label;x;y;w;h\n3;drone;1;2.5;10;20",
+        "frame\tlabel\tx\ty\tw\th\n3\tdrone\t1\t2.5\t10\t20",
         'note,w,h,x,y,label,frame\n"a, b",10,20,1,2.5,"drone",3',
     ],
 )
@@ -28,7 +30,7 @@ def test_labels_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "must name the columns"),
-        ("frame;label;x;y;w;h\n", "with commas"),
+        ("frame;label;x;y;w;h\n3;drone;1,100;2;3;4", "line 2: .*1,100"),
         (HEADER + "\n3,dorne,1,2,3,4", "line 3: the label 'dorne'"),
         (HEADER + "3,drone,1,2,5,3,4", "line 2: 7 values for 6 columns"),
         (HEADER + "-1,drone,1,2,3,4", "line 2: the frame"),

@@ -20,7 +20,7 @@ REPORT_EVERY = 0.05
     type=click.FloatRange(0, min_open=True),
     help="Fit the training into this time, once the regions are gathered.",
 )
-@click.option("--copies", type=click.IntRange(0), default=3, help="Worsened copies to make of each clip.")
+@click.option("--copies", type=click.IntRange(0), default=2, help="Worsened copies to make of each clip.")
 @click.option("--drawn", type=click.IntRange(0), default=2, help="Drawn clips to add for each clip.")
 @click.option("--ace", is_flag=True, help="Enhance each region's contrast, in training and in use.")
 @click.option("--credit", multiple=True, help="Whose data this is, for the manifest. May be repeated.")

@@ -62,7 +62,7 @@ class Fusion:
             self._label(track.best_class, track.certainty),
             round(track.flying * track.certainty, 3),
         )
-        return Sighting(scan.frame, round(scan.time, 3), label, score, (left, top, width, height), track.id)
+        return Sighting(scan.frame, scan.time, label, score, (left, top, width, height), track.id)
 
     def _confirm(self, track: Track, sighting: Sighting, update: Update) -> None:
         age = update.time - track.start
@@ -93,8 +93,8 @@ class Fusion:
             track=track.id,
             label=label,
             score=round(score, 3),
-            start=round(track.start, 3),
-            end=round(track.reported, 3),
+            start=track.start,
+            end=track.reported,
             alert_time=alert.time if alert else None,
         )
 

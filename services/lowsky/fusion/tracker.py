@@ -37,12 +37,7 @@ class Tracker:
         for detection in sorted(detections, key=lambda d: -max(d.box[2:])):
             if detection.candidate not in followed and detection.flying >= self._least_flying:
                 self._place(detection, scan.candidates[detection.candidate], scan.time)
-        live = [
-            track
-            for track in self.tracks
-            if self._is_live(track, scan.time) and (track.moved or track.flying >= self._least_unmoved)
-        ]
-        return [track for track in live if not any(_hides(other, track, scan.time) for other in live)]
+        return _one_each([track for track in self.tracks if self._is_shown(track, scan.time)], scan.time)
 
     def take_ended(self, time: float) -> list[Track]:
         # A track that has yet to show itself is kept while it is followed, to see whether it moves.
@@ -52,6 +47,10 @@ class Tracker:
 
     def _is_live(self, track: Track, time: float) -> bool:
         return track.flying >= self._least_flying and time - track.placed <= COAST_S
+
+    def _is_shown(self, track: Track, time: float) -> bool:
+        proven = track.moved or track.alert is not None or track.flying >= self._least_unmoved
+        return proven and self._is_live(track, time)
 
     def _place(self, detection: Detection, place: Point, time: float) -> None:
         """Give a candidate to the track that it continues, or to a new one."""
@@ -78,12 +77,14 @@ def _holds(whole: Box, part: Box) -> bool:
     return max(dx, dy) < (0.5 if max(part[2:]) < PART_SIZE * max(whole[2:]) else SAME_PLACE)
 
 
-def _hides(other: Track, track: Track, time: float) -> bool:
+def _one_each(tracks: list[Track], time: float) -> list[Track]:
     """Of two tracks on one object, the older is the one that is reported."""
-    if other.id >= track.id:
-        return False
-    older, newer = other.box(time), track.box(time)
-    return _holds(older, newer) or _holds(newer, older)
+    kept: dict[Track, Box] = {}
+    for track in tracks:
+        box = track.box(time)
+        if not any(_holds(older, box) or _holds(box, older) for older in kept.values()):
+            kept[track] = box
+    return list(kept)
 
 
 def _patience(track: Track) -> float:

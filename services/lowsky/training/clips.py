@@ -34,7 +34,10 @@ class Clip:
         """Each frame's labels. A frame that has none holds nothing that flies."""
         path = self.video.with_suffix(".csv")
         try:
-            rows = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines(), skipinitialspace=True))
+            text = path.read_text(encoding="utf-8-sig")
+            # Spreadsheets part the columns with commas, semicolons or tabs, by their locale.
+            delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+            rows = list(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True))
         except OSError as error:
             raise LowskyError(f"{path}: {error.strerror}; each clip needs its labels beside it") from None
         except (UnicodeError, csv.Error):
@@ -44,9 +47,7 @@ class Clip:
         ]
         header = [name.strip().lower() for name in header]
         if any(header.count(name) != 1 for name in COLUMNS):
-            raise LowskyError(
-                f"{path}: the first line must name the columns {','.join(COLUMNS)}, with commas"
-            )
+            raise LowskyError(f"{path}: the first line must name the columns {','.join(COLUMNS)}")
         labels = defaultdict(list)
         for line, row in records:
             try:

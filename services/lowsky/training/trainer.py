@@ -20,7 +20,7 @@ WARM_UP = 0.03
 SMOOTHING = 0.05
 BACKGROUND_SHARE = 0.35
 HARD_BACKGROUND = 6
-DRAWN_SHARE = 0.4
+DRAWN_SHARE = 0.35
 
 
 def sampling_weights(real: Examples, drawn: Examples) -> Tensor:

@@ -54,6 +54,7 @@ def test_augmenting_moves_pixels_box_and_path_together():
 
 
 def test_the_network_learns(clip):
+    torch.set_num_threads(1)  # several threads crawl when the machine is busy
     found = examples(clip)
     network, _ = fit(found, Examples.of([]), 6000, 600, lambda done, loss: None)
     answers = network(torch.from_numpy(found.crops), torch.from_numpy(found.paths)).detach().numpy()

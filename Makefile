@@ -28,7 +28,7 @@ bench: .venv/dev.done
 
 weights: .venv/dev.done
 	rm -rf out/weights
-	.venv/bin/lowsky train ../shared/data/sky-video/train --out out/weights --minutes 35 \
+	.venv/bin/lowsky train ../shared/data/sky-video/train --out out/weights \
 		--credit "Drone detection dataset (CC0), filmed and labelled by Svanström, Englund and Alonso-Fernandez, Halmstad University" \
 		--credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387"
 	cp out/weights/* services/lowsky/weights/sky/

@@ -23,7 +23,7 @@ class Ace:
 
 @dataclass(frozen=True)
 class Thresholds:
-    flying: float = 0.5  # a track is reported while its chance of being a flying thing is above this
+    flying: float = 0.7  # a track is reported while its chance of being a flying thing is above this
     flying_unmoved: float = 0.95  # or above this, until it has moved: most lone specks are lamps and stones
     named: float = 0.4  # below this, its class is unknown
     alert: float = 0.7

@@ -8,7 +8,7 @@ import numpy as np
 from lowsky.core.messages import Box, Detection, Floats, Point
 
 FLYING_MEMORY = 0.6  # the weight that each look leaves to those before it
-CLASS_MEMORY = 0.94
+CLASS_MEMORY = 0.85
 MOVED_SHARE = 0.15  # of its box's size
 STILL_PX_PER_S = 10.0
 LONGEST_PREDICTION_S = 1.5

@@ -52,6 +52,12 @@ def cost(name, videos):
     return python, [name, f"{floor:.2f}", *(f"{ms:.2f} ({ms / floor:.2f}x)" for ms in (python, cli))]
 
 
+def one_command_ratio(videos):
+    """All the clips in one command, which shares them among the cores and starts up once a core."""
+    floor = cpu_seconds(lambda: sum(map(decode, videos)))
+    return f"{cpu_seconds(lambda: through_cli(*videos)) / floor:.2f}x"
+
+
 def peak_megabytes(video):
     # Measured from a fresh, small process, because a child's peak starts from its parent's.
     measure = (
@@ -113,6 +119,7 @@ def main():
     print_table(["CPU ms a frame", "Alone", "With decoding", "lowsky is faster", "Without decoding"], rows)
 
     rows = [
+        ["One command for all the 1080p clips, over decoding", one_command_ratio(calm)],
         ["found_f1, original clips", found_f1(originals)],
         ["found_f1, in 1080p", found_f1(calm)],
         ["Peak MB, 1080p, 10 s", peak_megabytes(calm[0])],

@@ -11,6 +11,7 @@ from threading import Lock
 from typing import Any
 
 from lowsky import __version__
+from lowsky.archive.files import appearing
 from lowsky.core.errors import LowskyError
 from lowsky.embedded.records import News, Outcome
 
@@ -60,14 +61,14 @@ class Output:
     def write_report(self) -> Path:
         from lowsky.archive.report import report_html  # a run without evidence never loads the templates
 
-        report, draft = self.folder / "report.html", self.folder / "report.html.part"
-        with _writing(report):
-            try:
-                with draft.open("w", encoding="utf-8", errors="replace") as file:
-                    file.writelines(report_html(self.folder))
-                return draft.replace(report)
-            finally:
-                draft.unlink(missing_ok=True)
+        report = self.folder / "report.html"
+        with (
+            _writing(report),
+            appearing(report) as draft,
+            draft.open("w", encoding="utf-8", errors="replace") as file,
+        ):
+            file.writelines(report_html(self.folder))
+        return report
 
     def _claim(self, record: bytes) -> None:
         folder, claim = self.folder, self.folder / CLAIM

@@ -5,7 +5,6 @@ thread only listens, so a KeyboardInterrupt can't land in the middle of a record
 """
 
 import atexit
-import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -16,6 +15,7 @@ from threading import Event as Flag
 from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Self
 
+from lowsky.core.cores import usable_cores
 from lowsky.core.errors import LowskyError
 from lowsky.core.logs import logger
 from lowsky.core.messages import Event
@@ -51,7 +51,7 @@ class Run:
             self._output = Output(self._out, list(self.outcomes.values()), self._jobs[0].model)
         files = deque(job for job in self._jobs if not job.source.live)
         queues = [deque([job]) for job in self._jobs if job.source.live]
-        queues += [files] * min(len(files), _cores())
+        queues += [files] * min(len(files), usable_cores())
         atexit.register(self._close)  # for a caller that keeps the run but stops listening
         for jobs in queues:
             lane = Thread(target=self._lane, args=(jobs,), name="lowsky lane", daemon=True)
@@ -152,7 +152,3 @@ def _taken_from(jobs: deque[Job], stop: Flag) -> Iterator[Job]:
     with suppress(IndexError):  # other lanes take from the same queue
         while not stop.is_set():
             yield jobs.popleft()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

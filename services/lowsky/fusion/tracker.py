@@ -23,7 +23,7 @@ class Tracker:
 
     def update(self, scan: Scan, detections: list[Detection]) -> list[Track]:
         """Take in one frame, and return the tracks that are in view."""
-        followed = {track.candidate: track for track in self.tracks}
+        followed = {track.candidate for track in self.tracks}
         answers = {detection.candidate: detection for detection in detections}
         for track in self.tracks:
             if scan.camera is not None:

@@ -2,7 +2,6 @@
 
 import itertools
 import multiprocessing
-import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +13,7 @@ import cv2
 import numpy as np
 
 from lowsky.core.bundle import Ace
+from lowsky.core.cores import usable_cores
 from lowsky.core.messages import Pixels
 from lowsky.preprocess.preprocess import Preprocess
 from lowsky.sketch.variety import THERMAL, VISIBLE, write_random_clip
@@ -46,7 +46,7 @@ def plan(clips: list[Clip], copies: int, drawn: int, ace: Ace | None) -> list[Ta
 def harvest(takes: list[Take]) -> Iterator[Examples]:
     """Each take's examples, in order, using every core."""
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(os.cpu_count(), context, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
+    with ProcessPoolExecutor(usable_cores(), context, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
         yield from pool.map(_examples, takes)
 
 

@@ -42,6 +42,11 @@ function playPart(part, offset = 0) {
   video.currentTime = Math.max(0, offset);
 }
 
+function show(time) {
+  shownTime = time;
+  draw();
+}
+
 function draw() {
   const time = clip.start + shownTime;
   byId("position").value = `${clock(time)} in the source`;
@@ -75,10 +80,11 @@ function clock(seconds) {
 
 // currentTime runs ahead of the picture. This callback gives the time of the frame itself.
 video.requestVideoFrameCallback(function onFrame(_, { mediaTime }) {
-  shownTime = mediaTime;
-  draw();
+  if (!video.paused || Math.abs(mediaTime - video.currentTime) < HOLD_S) show(mediaTime);
   video.requestVideoFrameCallback(onFrame);
 });
+// After a seek while paused, Chromium may skip that callback, or give it the frame from before the seek.
+video.addEventListener("seeked", () => video.paused && show(video.currentTime));
 
 video.addEventListener("ended", () => {
   const part = playback.clips.indexOf(clip) + 1;

@@ -5,7 +5,7 @@ import json
 from lowsky.archive.archive import Archive
 from lowsky.core.messages import Event, Sighting, Update
 from lowsky.decoder.decoder import Decoder
-from lowsky.decoder.sources import find_sources
+from lowsky.video.sources import find_sources
 from tests.media import dot_box
 
 

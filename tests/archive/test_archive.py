@@ -14,7 +14,7 @@ from structlog.testing import capture_logs
 from lowsky.archive.archive import Archive
 from lowsky.core.errors import SourceError
 from lowsky.decoder.decoder import Decoder
-from lowsky.decoder.sources import find_sources
+from lowsky.video.sources import find_sources
 from tests.archive.scenes import Script, manifest_of, record
 from tests.media import cut_short, dot_box, write_dot_video
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lowsky.core.errors import LowskyError
 from lowsky.core.settings import FusionSettings, GateSettings, Settings
 from lowsky.core.site import load_site
-from lowsky.decoder.urls import public_name
+from lowsky.video.urls import public_name
 
 TRIANGLE = ((0, 0), (40, 0), (0, 30.5))
 SITE = """

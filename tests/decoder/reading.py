@@ -4,7 +4,7 @@ import numpy as np
 
 from lowsky.core.errors import SourceError
 from lowsky.decoder.decoder import Decoder
-from lowsky.decoder.sources import find_sources
+from lowsky.video.sources import find_sources
 
 
 def decoder_of(name, **settings):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowsky.decoder.clock import JUMP, Clock
+from lowsky.video.clock import JUMP, Clock
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowsky.decoder.sources import find_sources
+from lowsky.video.sources import find_sources
 
 
 def test_a_folder_gives_its_videos_once_and_in_order(tmp_path):

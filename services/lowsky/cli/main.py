@@ -10,6 +10,7 @@ import click
 from lowsky import __version__
 from lowsky.cli.demo import demo
 from lowsky.cli.detect import detect
+from lowsky.cli.serve import serve
 from lowsky.cli.train import train
 from lowsky.core.errors import LowskyError
 from lowsky.core.wording import printable
@@ -27,7 +28,9 @@ class Commands(click.Group):
 
 
 @click.group(
-    cls=Commands, commands=[demo, detect, train], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    commands=[demo, detect, serve, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="lowsky %(version)s")
 def app() -> None:

@@ -65,3 +65,16 @@ class Manifest:
             raise LowskyError(f"{path}: the key {error} is missing") from None
         except (AttributeError, TypeError, ValueError) as error:
             raise LowskyError(f"{path}: not a valid manifest ({error})") from None
+
+
+def named_bundles(folder: Path | None) -> dict[str, Path]:
+    """The models that feeds may name: the shipped one, and each bundle in the folder."""
+    found = sorted(path.parent for path in folder.glob(f"[!.]*/{MANIFEST}")) if folder else []
+    return {bundle.name: bundle for bundle in [SHIPPED, *found]}
+
+
+def named_bundle(folder: Path | None, name: str) -> Path:
+    bundles = named_bundles(folder)
+    if name not in bundles:
+        raise LowskyError(f"there is no model named {name!r}; there is {', '.join(bundles)}")
+    return bundles[name]

@@ -7,3 +7,7 @@ class LowskyError(Exception):
 
 class SourceError(LowskyError):
     """A source can't be read, or can't be read to its end."""
+
+
+class AwayError(LowskyError):
+    """A server that the services need can't be reached just now. Trying again may help."""

@@ -4,6 +4,7 @@ Positions are in pixels of the picture as displayed, with (0, 0) at its top-left
 seconds from the source's start.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,16 @@ class Regions:
     centres_xy: Floats  # (n, 2)
     steps: Floats  # (n,): picture pixels per crop pixel
 
+    @classmethod
+    def joined(cls, batch: "Sequence[Regions]") -> "Regions":
+        return cls(
+            [candidate for regions in batch for candidate in regions.candidates],
+            np.concatenate([regions.crops for regions in batch]),
+            np.concatenate([regions.paths for regions in batch]),
+            np.concatenate([regions.centres_xy for regions in batch]),
+            np.concatenate([regions.steps for regions in batch]),
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Scan:
@@ -59,6 +70,12 @@ class Detection:
     flying: float  # the chance that this is a flying thing, not background
     classes: Floats  # the chance of each class, if it is one
     box: Box
+
+
+def detections_of(named: Sequence[Sequence[int]], answers: Floats) -> list[list[Detection]]:
+    """Deals the detector's rows (flying, each class, the box) out to the candidates of each frame."""
+    rows = zip(answers[:, 0].tolist(), answers[:, 1:-4], map(tuple, answers[:, -4:].tolist()), strict=True)
+    return [[Detection(candidate, *next(rows)) for candidate in candidates] for candidates in named]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """A site's settings. They are plain dataclasses, so a run without a settings file never loads a validator."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 Polygon = tuple[tuple[float, float], ...]  # corners as (x, y) in the displayed picture's pixels
@@ -33,3 +34,14 @@ class Settings:
 
     gate: GateSettings = field(default_factory=GateSettings)
     fusion: FusionSettings = field(default_factory=FusionSettings)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Settings":
+        """Reads what `to_json` wrote. A user's own text goes through core.site."""
+        gate, fusion = (json.loads(text)[part] for part in ("gate", "fusion"))
+        gate["ignore"] = tuple(tuple(map(tuple, polygon)) for polygon in gate["ignore"])
+        fusion["alert_on"] = tuple(fusion["alert_on"])
+        return cls(GateSettings(**gate), FusionSettings(**fusion))

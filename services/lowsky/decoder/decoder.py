@@ -14,15 +14,15 @@ from av.video.stream import VideoStream
 from lowsky.core.errors import SourceError
 from lowsky.core.footage import Footage, Look
 from lowsky.core.messages import Frame
-from lowsky.decoder import display
-from lowsky.decoder.clock import timed_packets
-from lowsky.decoder.coding import Coding, Unpacker
 from lowsky.decoder.cutoff import is_cut_off
-from lowsky.decoder.opening import MAX_PIXELS, TOO_LARGE, cause, is_endless, open_video
 from lowsky.decoder.receiver import Receiver
 from lowsky.decoder.ring import RingTape
-from lowsky.decoder.sources import Source
-from lowsky.decoder.stored import StoredTape
+from lowsky.video import display
+from lowsky.video.clock import timed_packets
+from lowsky.video.coding import Coding, Unpacker
+from lowsky.video.opening import MAX_PIXELS, TOO_LARGE, cause, is_endless, open_video
+from lowsky.video.sources import Source
+from lowsky.video.stored import StoredTape
 
 SHED_AFTER = 2.0  # seconds that a live packet may wait; after that it is decoded but not handed on
 SKIP_AFTER = 3.0  # and after this, decoding itself skips ahead to the newest key frame

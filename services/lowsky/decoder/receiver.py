@@ -10,11 +10,11 @@ from av.video.stream import VideoStream
 from lowsky.core.errors import SourceError
 from lowsky.core.footage import TICKS
 from lowsky.core.logs import logger
-from lowsky.decoder.clock import timed_packets
-from lowsky.decoder.coding import Coding
-from lowsky.decoder.opening import cause, open_video
-from lowsky.decoder.sources import Source
-from lowsky.decoder.tape import Tape
+from lowsky.video.clock import timed_packets
+from lowsky.video.coding import Coding
+from lowsky.video.opening import cause, open_video
+from lowsky.video.sources import Source
+from lowsky.video.tape import Tape
 
 FIRST_PAUSE = 0.5  # seconds before reconnecting; doubled after each failure
 LONGEST_PAUSE = 8.0

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from lowsky.core.footage import TICKS, VideoPacket
-from lowsky.decoder.coding import Coding
-from lowsky.decoder.tape import Tape
+from lowsky.video.coding import Coding
+from lowsky.video.tape import Tape
 
 SECONDS = 70  # a minute, and the way back to a key frame
 MAX_BYTES = 128 * 2**20

@@ -8,7 +8,7 @@ import numpy as np
 from lowsky.core.bundle import SHIPPED, Manifest
 from lowsky.core.crops import CROP_PLANES, CROP_SIZE, LAYOUT, PATH_POINTS
 from lowsky.core.errors import LowskyError
-from lowsky.core.messages import Detection, Floats, Pixels, Regions
+from lowsky.core.messages import Detection, Floats, Pixels, Regions, detections_of
 from lowsky.core.wording import count
 from lowsky.detector.onnx_runtime import OnnxRuntime
 
@@ -34,10 +34,12 @@ class Detector:
     def process(self, batch: Sequence[Regions]) -> list[list[Detection]]:
         if not batch:
             return []
-        answers = self._run(
-            np.concatenate([r.crops for r in batch]), np.concatenate([r.paths for r in batch])
-        )
-        boxes = answers[:, -4:] * np.concatenate([r.steps for r in batch])[:, None]
-        boxes[:, :2] += np.concatenate([r.centres_xy for r in batch]) - boxes[:, 2:] / 2
-        rows = zip(answers[:, 0].tolist(), answers[:, 1:-4], map(tuple, boxes.tolist()), strict=True)
-        return [[Detection(candidate, *next(rows)) for candidate in regions.candidates] for regions in batch]
+        return detections_of([regions.candidates for regions in batch], self.answer(Regions.joined(batch)))
+
+    def answer(self, regions: Regions) -> Floats:
+        """One row for each region: flying, each class, then the box in the picture's pixels."""
+        answers = self._run(regions.crops, regions.paths)
+        boxes = answers[:, -4:]
+        boxes *= regions.steps[:, None]
+        boxes[:, :2] += regions.centres_xy - boxes[:, 2:] / 2
+        return answers

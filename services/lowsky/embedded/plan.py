@@ -6,9 +6,9 @@ from pathlib import Path
 from lowsky.core.errors import LowskyError
 from lowsky.core.logs import logger
 from lowsky.core.settings import Settings
-from lowsky.decoder.sources import find_sources
-from lowsky.decoder.urls import public_name
 from lowsky.embedded.records import Job
+from lowsky.video.sources import find_sources
+from lowsky.video.urls import public_name
 
 
 def plan(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lowsky.core.messages import Box, Event
 from lowsky.core.settings import Settings
-from lowsky.decoder.sources import Source
+from lowsky.video.sources import Source
 
 Status = Literal["waiting", "running", "finished", "stopped", "failed"]
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Frame
 from lowsky.decoder.decoder import Decoder
-from lowsky.decoder.sources import find_sources
 from lowsky.sketch.scene import Label
+from lowsky.video.sources import find_sources
 
 CLASSES = ("drone", "bird", "airplane", "helicopter")
 COLUMNS = ("frame", "label", "x", "y", "w", "h")

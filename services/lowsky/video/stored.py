@@ -10,11 +10,11 @@ from itertools import chain, dropwhile
 import av
 
 from lowsky.core.footage import TICKS, VideoPacket
-from lowsky.decoder.clock import timed_packets
-from lowsky.decoder.coding import Coding
-from lowsky.decoder.opening import open_video
-from lowsky.decoder.sources import Source
-from lowsky.decoder.tape import Tape
+from lowsky.video.clock import timed_packets
+from lowsky.video.coding import Coding
+from lowsky.video.opening import open_video
+from lowsky.video.sources import Source
+from lowsky.video.tape import Tape
 
 KEYS_KEPT = 20_000  # over a minute, even when each of 240 frames a second is a key frame
 RECENT_PACKETS = 12

@@ -8,8 +8,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from lowsky.core.footage import TICKS, VideoPacket
-from lowsky.decoder.clock import lacks_display_times
-from lowsky.decoder.opening import MAX_PIXELS
+from lowsky.video.clock import lacks_display_times
+from lowsky.video.opening import MAX_PIXELS
 
 LEAST_STEP = TICKS // 1000
 

@@ -10,8 +10,8 @@ from itertools import chain
 from av.video.reformatter import VideoReformatter
 
 from lowsky.core.footage import TICKS, Look, Picture, Stretch, VideoPacket
-from lowsky.decoder import display
-from lowsky.decoder.coding import Coding, Unpacker
+from lowsky.video import display
+from lowsky.video.coding import Coding, Unpacker
 
 FORMS_KEPT = 256
 

@@ -14,7 +14,7 @@ from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
-from lowsky.decoder.sources import Source
+from lowsky.video.sources import Source
 
 MAX_PIXELS = 8192 * 8192
 SILENCE = 4.0  # seconds; FFmpeg may wait twice before it gives up, which is still within 10 s

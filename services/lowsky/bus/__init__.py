@@ -1,0 +1,1 @@
+"""Streams, leases, shared memory and the event index: the only code that knows Redis."""

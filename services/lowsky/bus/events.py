@@ -1,0 +1,190 @@
+"""The index of events, and the stream of their revisions. Every key starts with `lowsky:event`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from lowsky.bus.connection import Bus, Command
+from lowsky.core.errors import LowskyError
+from lowsky.v1.events_pb2 import Event, EventFilter, Evidence
+
+CHANGES, UNSAVED, DOOMED = "lowsky:event-changes", "lowsky:event-unsaved", "lowsky:event-doomed"
+_PARTS = ("seen", "evidence", "held", "revision")
+_STRIDE = 500
+
+
+class CursorGoneError(LowskyError):
+    pass
+
+
+def revise(event: Event) -> Command:
+    """Fusion's word on an event, for `Leases.commit`. Its evidence and its hold stay as they are."""
+    return "REVISE", event.id, *_seen_fields(event)
+
+
+def revise_evidence(event: Event, evidence: Evidence) -> list[Command]:
+    """The archive's word. The event itself is used only if the index has lost it."""
+    fields = *_seen_fields(event, "?"), "evidence", evidence.SerializeToString()
+    return [("REVISE", event.id, *fields), *_clip_claims(event.id, evidence)]
+
+
+def matches(event: Event, wanted: EventFilter) -> bool:
+    started = event.started_at.ToMicroseconds()
+    return (
+        set(_wanted_facets(wanted)) <= {*_facets(event), *["held"] * event.held}
+        and (not wanted.HasField("since") or started >= wanted.since.ToMicroseconds())
+        and (not wanted.HasField("until") or started < wanted.until.ToMicroseconds())
+    )
+
+
+class EventIndex:
+    def __init__(self, bus: Bus) -> None:
+        self._redis = bus.durable
+        self._act = bus.script("index", "events")
+
+    def get(self, event_id: str) -> Event | None:
+        return next(iter(self._get_all([event_id])), None)
+
+    def page(self, wanted: EventFilter, size: int, token: str = "") -> tuple[list[Event], str]:
+        """Newest first. The second value is the next page's token, or nothing after the last page."""
+        if token and not re.fullmatch(r"\d{18} .+", token):
+            raise LowskyError("the page token is not one that a listing gave")
+        found = list(islice(self.matching(wanted, token), size + 1))
+        return found[:size], _member(found[size - 1]) if len(found) > size else ""
+
+    def matching(self, wanted: EventFilter, after: str = "") -> Iterator[Event]:
+        lists = [f"lowsky:event-list:{facet}" for facet in _wanted_facets(wanted)]
+        shortest, *others = sorted(lists, key=self._redis.zcard)
+        low = f"[{max(wanted.since.ToMicroseconds(), 0):018}"
+        high = f"({max(wanted.until.ToMicroseconds(), 0):018}" if wanted.HasField("until") else "+"
+        high = f"({after}" if after else high
+        while members := self._redis.zrevrangebylex(shortest, high, low, 0, _STRIDE):
+            high = "(" + members[-1].decode()
+            for other in others:
+                scores = self._redis.zmscore(other, members) if members else []
+                members = [member for member, score in zip(members, scores, strict=True) if score is not None]
+            events = self._get_all([member.decode().partition(" ")[2] for member in members])
+            yield from (event for event in events if matches(event, wanted))
+
+    def cursor(self) -> str:
+        """The place after the newest revision."""
+        return str(self._act(args=["cursor"]).decode())
+
+    def changes(self, cursor: str, wait_s: float = 0) -> list[tuple[str, Event]]:
+        """The next revisions, each with the cursor after it. `wait_s` must be under 5."""
+        if not (parts := re.fullmatch(r"(\d{1,18})-(\d{1,18})", cursor)):
+            raise LowskyError("the cursor is not one that a watch or a listing gave")
+        reply = self._redis.xread({CHANGES: cursor}, _STRIDE, round(wait_s * 1000) or None)
+        entries = reply[0][1] if reply else []
+        if entries:
+            unbroken = entries[0][0].decode() == f"{parts[1]}-{int(parts[2]) + 1}"
+        else:
+            generation, number = self.cursor().split("-")
+            unbroken = generation == parts[1] and int(number) >= int(parts[2])
+        if not unbroken:
+            raise CursorGoneError("the revisions after this cursor are no longer kept; list the events again")
+        return [(place.decode(), _event(*(fields[p.encode()] for p in _PARTS))) for place, fields in entries]
+
+    def hold(self, event_id: str, held: bool) -> Event | None:
+        self._act(args=["hold", event_id, int(held)])
+        return self.get(event_id)
+
+    def claim_clips(self, events: Sequence[Event]) -> None:
+        """Do this for all events before restoring any, or retention could delete a clip that they share."""
+        pipe = self._redis.pipeline(transaction=False)
+        for event in events:
+            for command in _clip_claims(event.id, event.evidence):
+                pipe.execute_command(*command)
+        pipe.execute()
+
+    def restore(self, events: Sequence[Event]) -> None:
+        """Fills in what the index lacks. Watchers aren't told of events that they may have had already."""
+        pipe = self._redis.pipeline(transaction=False)
+        for event in events:
+            fields = [*_seen_fields(event, "?"), "?held", int(event.held)]
+            if event.HasField("evidence"):
+                fields += ["?evidence", event.evidence.SerializeToString()]
+            self._act(args=["restore", event.id, event.revision, *fields], client=pipe)
+        pipe.execute()
+
+    def unsaved(self, most: int) -> list[Event]:
+        """Events whose newest revision has yet to reach the bucket."""
+        ids = [event_id.decode() for event_id in self._redis.srandmember(UNSAVED, most)]
+        events = self._get_all(ids)
+        for gone in set(ids) - {event.id for event in events}:
+            self._act(args=["saved", gone, 0])
+        return events
+
+    def count_unsaved(self) -> int:
+        return int(self._redis.scard(UNSAVED))
+
+    def mark_saved(self, event: Event) -> None:
+        self._act(args=["saved", event.id, event.revision])
+
+    def doom(self, event: Event) -> None:
+        """Takes the event out of the index, unless it is held or has changed, and notes its files."""
+        self._act(args=["doom", event.id, event.revision])
+
+    def doomed(self) -> Iterator[tuple[str, list[str]]]:
+        """Each doomed event's id, with those of its clips that no other event has. It is struck off after."""
+        for event_id, evidence in self._redis.hscan_iter(DOOMED):
+            if not self._redis.exists(b"lowsky:event:" + event_id):  # the same file may have been run again
+                clips = [clip.video.key for clip in Evidence.FromString(evidence).clips]
+                for clip in clips:
+                    self._redis.srem(f"lowsky:event-clip:{clip}", event_id)
+                yield (
+                    event_id.decode(),
+                    [c for c in clips if not self._redis.exists(f"lowsky:event-clip:{c}")],
+                )
+            self._redis.hdel(DOOMED, event_id)
+
+    def _get_all(self, ids: Sequence[str]) -> list[Event]:
+        pipe = self._redis.pipeline(transaction=False)
+        for event_id in ids:
+            pipe.hmget(f"lowsky:event:{event_id}", _PARTS)
+        return [_event(*parts) for parts in pipe.execute() if parts[0]]
+
+
+def _event(seen: bytes, evidence: bytes | None, held: bytes | None, revision: bytes) -> Event:
+    event = Event.FromString(seen)
+    event.revision, event.held = int(revision), held == b"1"
+    if evidence:
+        event.evidence.ParseFromString(evidence)
+    return event
+
+
+def _seen_fields(event: Event, prefix: str = "") -> list[str | bytes]:
+    seen = Event()
+    seen.CopyFrom(event)
+    seen.ClearField("evidence")
+    facets = "\n".join(_facets(event))
+    return [
+        f"{prefix}seen",
+        seen.SerializeToString(),
+        f"{prefix}member",
+        _member(event),
+        f"{prefix}facets",
+        facets,
+    ]
+
+
+def _clip_claims(event_id: str, evidence: Evidence) -> list[Command]:
+    return [("SADD", f"lowsky:event-clip:{clip.video.key}", event_id) for clip in evidence.clips]
+
+
+def _member(event: Event) -> str:
+    return f"{max(event.started_at.ToMicroseconds(), 0):018} {event.id}"
+
+
+def _facets(event: Event) -> list[str]:
+    return ["all", f"feed:{event.feed}", f"label:{event.label}", *["alert"] * event.HasField("alert_time")]
+
+
+def _wanted_facets(wanted: EventFilter) -> list[str]:
+    asked = {
+        f"feed:{wanted.feed}": wanted.feed,
+        f"label:{wanted.label}": wanted.label,
+        "alert": wanted.only_alerts,
+        "held": wanted.only_held,
+    }
+    return [facet for facet, value in asked.items() if value] or ["all"]

@@ -1,0 +1,192 @@
+"""The feeds, and what the stages say of each."""
+
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lowsky.bus.connection import Bus, Client, Command
+from lowsky.core.errors import LowskyError
+from lowsky.v1 import feeds_pb2
+from lowsky.v1.bus_pb2 import Checkpoint, FeedRecord, Intake, Progress
+from lowsky.v1.feeds_pb2 import FeedStatus
+
+FORMAT = b"1"  # of everything in the durable Redis
+RECORDS, IDS, VERSION = "lowsky:feeds", "lowsky:feed-ids", "lowsky:feeds-version"
+FRESH_S = 5.0  # an older report is from a worker that has gone
+
+
+class FeedExistsError(LowskyError):
+    pass
+
+
+class NoSuchFeedError(LowskyError):
+    pass
+
+
+class TooManyFeedsError(LowskyError):
+    pass
+
+
+@dataclass(frozen=True)
+class FeedState:
+    intake: Intake
+    progress: Progress
+    checkpoint: Checkpoint
+    crashes: int  # times that a decoder took the feed and died with it
+    outcome: str | None  # once a file has ended: its error, or nothing
+    error: str
+    error_utc: float
+
+
+def new_uid() -> str:
+    return secrets.token_hex(8)
+
+
+def state_key(uid: str) -> str:
+    return f"lowsky:feed:{uid}"
+
+
+def note(uid: str, field: str, value: bytes | str | int) -> Command:
+    return "HSET", state_key(uid), field, value
+
+
+def note_error(uid: str, error: str) -> Command:
+    return "HSET", state_key(uid), "error", error, "error_utc", time.time()
+
+
+def next_epoch(uid: str) -> Command:
+    return "HINCRBY", state_key(uid), "epoch", 1
+
+
+def done(stage: str, uid: str) -> Command:
+    """The stage has no more work with this feed."""
+    return "SREM", f"lowsky:todo:{stage}", uid
+
+
+def forget(uid: str) -> list[Command]:
+    return [("HDEL", RECORDS, uid), ("DEL", state_key(uid), f"lowsky:forms:{uid}")]
+
+
+class FeedRegistry:
+    def __init__(self, bus: Bus) -> None:
+        self._redis = bus.durable
+
+    def check_format(self) -> None:
+        found = self._redis.set("lowsky:format", FORMAT, nx=True, get=True)
+        if found not in (None, FORMAT):
+            raise LowskyError(f"Redis holds format {found.decode()}, and this lowsky reads {FORMAT.decode()}")
+
+    def check_room(self, feed_id: str, max_feeds: int) -> None:
+        if self._redis.hexists(IDS, feed_id):
+            raise FeedExistsError(f"there is already a feed named {feed_id!r}")
+        if self._redis.hlen(IDS) >= max_feeds:
+            raise TooManyFeedsError(f"the limit of {max_feeds:,} feeds is reached; remove one first")
+
+    def add(self, record: FeedRecord, max_feeds: int) -> None:
+        """Sets the record's version and time."""
+        record.feed.version = 1
+        record.feed.added_at.GetCurrentTime()
+
+        def write(pipe: Client) -> None:
+            self.check_room(record.feed.id, max_feeds)
+            _save(pipe, record)
+            pipe.hset(IDS, record.feed.id, record.uid)
+            for stage in ("decoder", "fusion", "archive"):
+                pipe.sadd(f"lowsky:todo:{stage}", record.uid)
+
+        self._redis.transaction(write, VERSION)
+
+    def update(self, feed_id: str, change: Callable[[FeedRecord], None]) -> FeedRecord:
+        """`change` edits the record or raises. It is called again if another writer came between."""
+
+        def write(pipe: Client) -> FeedRecord:
+            record = self.get(feed_id)
+            change(record)
+            record.feed.version += 1
+            _save(pipe, record)
+            return record
+
+        updated: FeedRecord = self._redis.transaction(write, VERSION, value_from_callable=True)
+        return updated
+
+    def remove(self, feed_id: str) -> None:
+        """The id is free at once. The record stays until fusion and the archive have finished with it."""
+
+        def write(pipe: Client) -> None:
+            record = self.get(feed_id)
+            record.removed = True
+            _save(pipe, record)
+            pipe.hdel(IDS, feed_id)
+            pipe.execute_command(*done("decoder", record.uid))
+            for stage in ("fusion", "archive"):
+                pipe.sadd(f"lowsky:todo:{stage}", record.uid)
+
+        self._redis.transaction(write, VERSION)
+
+    def get(self, feed_id: str) -> FeedRecord:
+        uid = self._redis.hget(IDS, feed_id)
+        if not (found := self.records([uid] if uid else [])):
+            raise NoSuchFeedError(f"there is no feed named {feed_id!r}")
+        return found[0]
+
+    def all(self) -> list[FeedRecord]:
+        return sorted(self.records(self._redis.hvals(IDS)), key=lambda record: record.feed.id)
+
+    def records(self, uids: Sequence[str]) -> list[FeedRecord]:
+        found = self._redis.hmget(RECORDS, uids) if uids else []
+        return [FeedRecord.FromString(record) for record in found if record]
+
+    def state(self, uid: str) -> FeedState:
+        return _state(self._redis.hgetall(state_key(uid)))
+
+    def statuses(self, uids: Sequence[str]) -> list[FeedStatus]:
+        pipe = self._redis.pipeline()
+        for uid in uids:
+            pipe.hgetall(state_key(uid))
+            pipe.sismember("lowsky:todo:archive", uid)
+        replies = pipe.execute()
+        return [
+            _status(_state(fields), busy) for fields, busy in zip(replies[::2], replies[1::2], strict=True)
+        ]
+
+
+def _save(pipe: Client, record: FeedRecord) -> None:
+    pipe.multi()
+    pipe.hset(RECORDS, record.uid, record.SerializeToString())
+    pipe.incr(VERSION)
+
+
+def _state(fields: dict[bytes, bytes]) -> FeedState:
+    return FeedState(
+        intake=Intake.FromString(fields.get(b"intake", b"")),
+        progress=Progress.FromString(fields.get(b"progress", b"")),
+        checkpoint=Checkpoint.FromString(fields.get(b"checkpoint", b"")),
+        crashes=int(fields.get(b"crashes", 0)),
+        outcome=fields[b"outcome"].decode() if b"outcome" in fields else None,
+        error=fields.get(b"error", b"").decode(),
+        error_utc=float(fields.get(b"error_utc", 0)),
+    )
+
+
+def _status(state: FeedState, archiving: bool) -> FeedStatus:
+    intake, progress, now = state.intake, state.progress, time.time()
+    status = FeedStatus(
+        state=feeds_pb2.FEED_STATE_WAITING,
+        last_error=state.error,
+        frames_received=intake.received,
+        frames_processed=progress.processed,
+        frames_shed=progress.shed,
+    )
+    if state.error:
+        status.last_error_at.FromMilliseconds(round(state.error_utc * 1000))
+    if state.outcome is not None:
+        ended = feeds_pb2.FEED_STATE_FAILED if state.outcome else feeds_pb2.FEED_STATE_FINISHED
+        status.state = feeds_pb2.FEED_STATE_RUNNING if archiving else ended
+        status.frames_received = progress.processed
+        return status
+    if now - intake.utc < FRESH_S:
+        status.state, status.received_fps = intake.state, intake.received_fps
+    if now - progress.utc < FRESH_S:
+        status.processed_fps, status.shed_fps = progress.processed_fps, progress.shed_fps
+    return status

@@ -1,0 +1,1 @@
+"""Metrics and health, as every service exposes them."""

@@ -1,0 +1,1 @@
+"""What every gRPC server and caller shares: tokens, TLS, limits, and the detector's stub."""

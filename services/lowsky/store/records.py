@@ -1,0 +1,76 @@
+"""The bucket's layout: each event's manifest, hold and files, and the uploads that are being watched."""
+
+import hashlib
+import json
+
+from google.protobuf import json_format
+
+from lowsky.core.errors import LowskyError
+from lowsky.store.bucket import Bucket, MissingError
+from lowsky.v1.events_pb2 import Event, EvidenceFile
+
+FORMAT = 1
+
+
+def upload_key(uid: str) -> str:
+    return f"uploads/{uid}"
+
+
+def files_of(event: Event) -> list[EvidenceFile]:
+    snapshot = [event.evidence.snapshot] if event.evidence.HasField("snapshot") else []
+    return snapshot + [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
+
+
+class Records:
+    def __init__(self, bucket: Bucket) -> None:
+        self._bucket = bucket
+
+    def save(self, event: Event) -> None:
+        fields = json_format.MessageToDict(event, preserving_proto_field_name=True)
+        fields.pop("held", None)  # the hold is an object of its own, so that no revision can undo it
+        text = json.dumps({"format": FORMAT, "event": fields}, indent=2, ensure_ascii=False)
+        self._bucket.put(f"events/{event.id}/manifest.json", text.encode())
+
+    def load(self, event_id: str) -> Event:
+        """Without its hold."""
+        key = f"events/{event_id}/manifest.json"
+        try:
+            saved = json.loads(b"".join(self._bucket.chunks(key)))
+            if saved["format"] != FORMAT:
+                raise LowskyError(
+                    f"{key}: has format {saved['format']}, and this lowsky reads format {FORMAT}"
+                )
+            return json_format.ParseDict(saved["event"], Event())
+        except (KeyError, TypeError, ValueError, json_format.ParseError) as error:
+            raise LowskyError(f"{key}: not a valid manifest ({error})") from None
+
+    def survey(self) -> dict[str, bool]:
+        """The id of each event in the bucket, and whether it is held."""
+        names = [key.split("/") for key in self._bucket.keys("events/")]
+        held = {name[1] for name in names if name[-1] == "hold.json"}
+        return {name[1]: name[1] in held for name in names if name[-1] == "manifest.json"}
+
+    def hold(self, event_id: str, by: str, at: str) -> None:
+        content = json.dumps({"format": FORMAT, "by": by, "at": at})
+        self._bucket.put(f"events/{event_id}/hold.json", content.encode())
+
+    def release(self, event_id: str) -> None:
+        self._bucket.delete(f"events/{event_id}/hold.json")
+
+    def is_held(self, event_id: str) -> bool:
+        return any(self._bucket.keys(f"events/{event_id}/hold.json"))
+
+    def problem_with(self, file: EvidenceFile) -> str | None:
+        digest = hashlib.sha256()
+        try:
+            for chunk in self._bucket.chunks(file.key):
+                digest.update(chunk)
+        except MissingError:
+            return f"{file.name} is missing"
+        return None if digest.hexdigest() == file.sha256 else f"{file.name} doesn't match its sum"
+
+    def delete(self, event_id: str, clips: list[str]) -> None:
+        """The manifest goes last, so that an interrupted deletion is found again by a rebuild."""
+        own = sorted(self._bucket.keys(f"events/{event_id}/"), key=lambda key: key.endswith("/manifest.json"))
+        for key in [*clips, *own]:
+            self._bucket.delete(key)

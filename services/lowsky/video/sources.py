@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from lowsky.video import urls
+from lowsky.video.networks import PORTS, UNSUPPORTED, Networks
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
     | {".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"}
     | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 )
-SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Source:
     kind: Literal["file", "stream", "camera"]
     addresses: tuple[str, ...] = field(repr=False)  # may hold a password; tried in order
     problem: str | None = None  # why it can't be read, when that is known without opening it
+    networks: Networks | None = None  # set for a client's source, which may reach nothing else
 
     @property
     def live(self) -> bool:
@@ -48,11 +49,26 @@ def find_sources(names: Iterable[str | os.PathLike[str]]) -> list[Source]:
     return list(named.values())
 
 
+def client_stream(url: str, networks: Networks) -> Source:
+    """An address that a client sent. A refused one becomes a source that fails when it is read."""
+    if not urls.is_url(url):  # it isn't shown: there is no telling which part is a password
+        return Source("the address", "stream", (url,), UNSUPPORTED, networks)
+    return replace(_stream(url), networks=networks)
+
+
+def client_file(name: str, path: str | os.PathLike[str], networks: Networks) -> Source:
+    """A file that a client uploaded as `name`, which now lies at `path`."""
+    return Source(name, "file", (str(Path(path).absolute()),), networks=networks)
+
+
+def _stream(url: str) -> Source:
+    problem = None if url.split("://")[0].lower() in PORTS else UNSUPPORTED
+    return Source(urls.public_name(url), "stream", urls.readings(url), problem)
+
+
 def _expand(name: str) -> list[Source]:
     if urls.is_url(name):
-        known = name.split("://")[0].lower() in SCHEMES
-        problem = None if known else f"not a supported kind of address (use {', '.join(SCHEMES)})"
-        return [Source(urls.public_name(name), "stream", urls.readings(name), problem)]
+        return [_stream(name)]
     if re.fullmatch(r"/dev/video\d+|/dev/v4l/.+|camera:.+", name) and not os.path.isfile(name):  # noqa: PTH113
         return [Source(name, "camera", (name.removeprefix("camera:"),))]
     if not name:

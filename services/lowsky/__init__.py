@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lowsky.client import Client as Client
     from lowsky.core.errors import LowskyError, SourceError
     from lowsky.core.messages import Event
     from lowsky.core.settings import Settings
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
     from lowsky.embedded.records import DetectionRecord
 
 __version__ = "0.1.0.dev0"
+# Without Client, so that `import *` works without the `client` extra.
 __all__ = ["DetectionRecord", "Event", "LowskyError", "Settings", "SourceError", "detect"]
 
 # Loaded on first use, which keeps `import lowsky` and `lowsky --help` quick.
 _HOMES = {
+    "Client": "lowsky.client",
     "DetectionRecord": "lowsky.embedded.records",
     "Event": "lowsky.core.messages",
     "LowskyError": "lowsky.core.errors",

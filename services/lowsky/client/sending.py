@@ -1,0 +1,48 @@
+"""Calls that stream their requests."""
+
+from collections.abc import Callable, Iterable, Iterator
+from queue import SimpleQueue
+from typing import BinaryIO, TypeVar
+
+import grpc
+
+from lowsky.v1.feeds_pb2 import Feed, UploadFileRequest
+
+CHUNK_BYTES = 2**20
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+def send_all(
+    start: Callable[[Iterator[Request]], "grpc.Future[Reply]"], requests: Iterable[Request]
+) -> Reply:
+    """An error from `requests` cancels the call, so that half a file never passes for all, and is raised.
+
+    Left alone, gRPC would log that error, and raise one of its own that hides it.
+    """
+    started: SimpleQueue[grpc.Future[Reply]] = SimpleQueue()
+    failures: list[BaseException] = []
+
+    def guarded() -> Iterator[Request]:  # runs in a thread of gRPC's
+        try:
+            yield from requests
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            failures.append(error)
+            started.get().cancel()
+
+    call = start(guarded())
+    started.put(call)
+    try:
+        return call.result()
+    except grpc.FutureCancelledError:
+        raise failures[0] from failures[0].__cause__
+    finally:
+        call.cancel()  # for Ctrl-C
+
+
+def upload_requests(feed: Feed, file: BinaryIO, size: int) -> Iterator[UploadFileRequest]:
+    yield UploadFileRequest(feed=feed, size=size)
+    while chunk := file.read(CHUNK_BYTES):
+        yield UploadFileRequest(chunk=chunk)

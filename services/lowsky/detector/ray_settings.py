@@ -1,0 +1,59 @@
+"""What Ray is told before it loads. It reads these from the environment, and its processes inherit them."""
+
+import os
+import secrets
+from pathlib import Path
+
+# An operator's own value of any of these is kept.
+_THRIFT = {
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it takes SIGTERM for a crash
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, it would upload the working directory
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+    "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000",
+    "RAY_SERVE_EVENT_LOOP_MONITORING_INTERVAL_S": "60",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "1",  # a replica can't answer in the middle of a batch
+    "RAY_SERVE_MAX_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "5",
+    "RAY_SERVE_LOG_TO_STDERR": "0",
+}
+
+# For a Ray of our own: one node, a few actors, no tasks, and nobody to read its metrics or events.
+SYSTEM_CONFIG = {
+    "enable_metrics_collection": False,
+    "enable_timeline": False,
+    "event_stats": False,
+    "task_events_report_interval_ms": 0,
+    "debug_dump_period_milliseconds": 0,
+    "memory_monitor_refresh_ms": 0,  # it would kill replicas for what other programs use
+    "health_check_failure_threshold": 1_000_000,  # a busy node is not a dead one, and we watch its process
+    "max_direct_call_object_size": 16 * 2**20,  # crops travel in the call, not through the object store
+    "task_rpc_inlined_bytes_limit": 32 * 2**20,
+    "raylet_report_resources_period_milliseconds": 2000,
+    "raylet_check_gc_period_milliseconds": 5000,
+    "gcs_pull_resource_loads_period_milliseconds": 10_000,
+    "object_manager_timer_freq_ms": 2000,
+    "local_fs_monitor_interval_ms": 10_000,
+    "kill_idle_workers_interval_ms": 2000,
+    "preload_python_modules": ["lowsky.detector.replica"],
+}
+
+
+def for_any_cluster() -> None:
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", ORT_DISABLE_TELEMETRY="1")
+    for name, value in _THRIFT.items():
+        os.environ.setdefault(name, value)
+
+
+def for_own_cluster(home: Path) -> None:
+    (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the clouds' metadata addresses
+    os.environ.update(
+        HOME=str(home),
+        RAY_TMPDIR=str(home),
+        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # or it finds its address by way of a public DNS server
+        RAY_AUTH_MODE="token",
+        RAY_AUTH_TOKEN=secrets.token_hex(32),
+        RAY_ROTATION_MAX_BYTES=str(4 * 2**20),
+        RAY_ROTATION_BACKUP_COUNT="1",
+    )

@@ -1,0 +1,113 @@
+"""Takes gRPC calls, checks them, and hands them to a model's replicas."""
+
+import asyncio
+import hmac
+import time
+from collections import Counter
+from typing import Any, NoReturn
+
+import grpc
+from grpc import StatusCode
+from ray.exceptions import RayError, RayTaskError
+from ray.serve.exceptions import RayServeException
+from ray.serve.handle import DeploymentHandle
+
+from lowsky.core.logs import logger
+from lowsky.core.messages import Regions
+from lowsky.core.wording import printable
+from lowsky.detector.metrics import BATCH_REGIONS, CALL_SECONDS, QUEUED_CALLS, REFUSALS
+from lowsky.detector.models import Models
+from lowsky.detector.replica import MAX_BATCH_REGIONS, Answer
+from lowsky.rpc.regions import unpack_regions
+from lowsky.v1.detector_pb2 import NameRegionsRequest, NameRegionsResponse
+from lowsky.v1.detector_pb2_grpc import DetectorServiceServicer
+
+# For each model, counting what is being answered.
+MAX_QUEUED_CALLS = 128
+MAX_QUEUED_REGIONS = 8192
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class TokenCheck(grpc.aio.ServerInterceptor):
+    """Refuses a call before its message is read. Health is no exception."""
+
+    def __init__(self, token: str) -> None:
+        self._expected = f"Bearer {token}".encode()
+
+    async def intercept_service(self, continuation: Any, details: Any) -> Any:
+        given = dict(details.invocation_metadata or ()).get("authorization", "")
+        if hmac.compare_digest(given.encode(), self._expected):
+            return await continuation(details)
+        return grpc.stream_stream_rpc_method_handler(self._refuse)
+
+    async def _refuse(self, _: object, context: Any) -> NoReturn:
+        await _refuse(context, StatusCode.UNAUTHENTICATED, "the detector's token is missing or wrong")
+
+
+class Servicer(DetectorServiceServicer):
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._calls: Counter[str] = Counter()
+        self._regions: Counter[str] = Counter()
+
+    async def NameRegions(self, request: NameRegionsRequest, context: Context) -> NameRegionsResponse:  # noqa: N802
+        began, name = time.monotonic(), request.model
+        try:
+            regions = unpack_regions(request.regions)
+        except ValueError:
+            await _refuse(context, StatusCode.INVALID_ARGUMENT, "the regions' arrays don't fit together")
+        handle = await self._handle(name, context)
+        if self._calls[name] >= MAX_QUEUED_CALLS or self._regions[name] >= MAX_QUEUED_REGIONS:
+            await _refuse(context, StatusCode.RESOURCE_EXHAUSTED, f"the queue for {name!r} is full")
+        self._count(name, 1, len(regions.steps))
+        try:
+            rows = [await _ask(handle, part) for part in _batches(regions)]
+        except (RayError, RayServeException) as error:
+            reason = printable(str(error).strip().rpartition("\n")[2][:300])
+            logger().warning("call failed", model=printable(name), reason=reason)
+            if isinstance(error, RayTaskError) and not isinstance(error.cause, RayError | RayServeException):
+                await _refuse(context, StatusCode.FAILED_PRECONDITION, f"the model {name!r} failed: {reason}")
+            await _refuse(context, StatusCode.UNAVAILABLE, f"a replica of {name!r} was lost")
+        finally:
+            self._count(name, -1, -len(regions.steps))
+        CALL_SECONDS.observe(time.monotonic() - began)
+        return NameRegionsResponse(answers=b"".join(rows))
+
+    async def _handle(self, name: str, context: Context) -> DeploymentHandle[Any]:
+        model = self._models.find(name)
+        if model is None:
+            await _refuse(context, StatusCode.NOT_FOUND, f"there is no model named {name[:100]!r}")
+        if model.fault:
+            await _refuse(context, StatusCode.FAILED_PRECONDITION, f"the model is broken: {model.fault}")
+        if not model.ready or model.handle is None:
+            await _refuse(context, StatusCode.UNAVAILABLE, f"the model {name!r} is starting")
+        return model.handle
+
+    def _count(self, name: str, calls: int, regions: int) -> None:
+        self._calls[name] += calls
+        self._regions[name] += regions
+        QUEUED_CALLS.labels(name).set(self._calls[name])
+
+
+async def _ask(handle: DeploymentHandle[Any], regions: Regions) -> bytes:
+    response: Any = handle.remote(regions)
+    try:
+        answer: Answer = await response
+    except asyncio.CancelledError:  # the caller has gone, or its deadline has passed
+        response.cancel()
+        raise
+    if answer.batch_regions:
+        BATCH_REGIONS.observe(answer.batch_regions)
+    return answer.rows
+
+
+def _batches(regions: Regions) -> list[Regions]:
+    """At least one, so that a call without regions still shows that a replica answers."""
+    arrays = regions.crops, regions.paths, regions.centres_xy, regions.steps
+    firsts = range(0, len(regions.steps) or 1, MAX_BATCH_REGIONS)
+    return [Regions([], *(array[first : first + MAX_BATCH_REGIONS] for array in arrays)) for first in firsts]
+
+
+async def _refuse(context: Context, code: StatusCode, reason: str) -> NoReturn:
+    REFUSALS.labels(code.name).inc()
+    await context.abort(code, reason)

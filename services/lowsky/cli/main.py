@@ -10,6 +10,8 @@ import click
 from lowsky import __version__
 from lowsky.cli.demo import demo
 from lowsky.cli.detect import detect
+from lowsky.cli.events import events
+from lowsky.cli.feeds import feeds
 from lowsky.cli.serve import serve
 from lowsky.cli.train import train
 from lowsky.core.errors import LowskyError
@@ -29,7 +31,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[demo, detect, serve, train],
+    commands=[demo, detect, events, feeds, serve, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="lowsky %(version)s")

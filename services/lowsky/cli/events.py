@@ -1,0 +1,200 @@
+"""`lowsky events`."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lowsky.cli.listing import local_time, say, show_facts, show_json, show_table
+from lowsky.cli.remote import Command, connected, moment
+from lowsky.core.wording import clock, count, duration, printable
+
+if TYPE_CHECKING:
+    from lowsky.client import CallError, Client
+    from lowsky.v1.events_pb2 import Event, VerifyEventResponse
+
+TABLE_ROWS = 50
+_FILTERS = [
+    click.option("--feed", metavar="ID", help="Only this feed's events."),
+    click.option("--label", help="Only this label, such as drone."),
+    click.option("--alerts", "only_alerts", is_flag=True, help="Only events that alerted."),
+    click.option("--held", "only_held", is_flag=True, help="Only held events."),
+    click.option(
+        "--since", metavar="TIME", type=moment, help="Started since an ISO time, or an age like 2h."
+    ),
+    click.option("--until", metavar="TIME", type=moment, help="Started before then."),
+    click.option("--limit", metavar="N", type=click.IntRange(1, 2**31), help="Stop after this many."),
+]
+
+
+def filtered(command: Command) -> Command:
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
+
+@click.group()
+def events() -> None:
+    """List, watch and download the events of a running system."""
+
+
+@events.command("list")
+@filtered
+@connected
+def list_events(client: "Client", limit: int | None, as_json: bool, **filters: Any) -> None:
+    """Show events, newest first. Without --limit, the table has the first 50, and --json has all."""
+    found = client.events(**filters)
+    if as_json:
+        for event in islice(found, limit):
+            show_json(event)
+    elif rows := [_row(event) for event in islice(found, limit or TABLE_ROWS)]:
+        show_table(("Started", "Label", "Score", "Lasted", "State", "Feed", "At", "Id"), rows)
+        if not limit and next(found, None):
+            say("There are older events: raise --limit to see them.", err=True)
+    else:
+        say("No events.")
+
+
+@events.command()
+@filtered
+@click.option("--cursor", help="Resume after the --json line that had this cursor.")
+@connected
+def watch(client: "Client", cursor: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """Print a line whenever an event opens, alerts, closes or changes, until Ctrl-C."""
+    with client.watch(cursor=cursor, on_outage=_report_outage, **filters) as changes:
+        say(f"Watching {client.address} from cursor {changes.cursor}.", err=True)
+        for event in islice(changes, limit):
+            if as_json:
+                show_json(event, cursor=changes.cursor)
+            else:
+                started, label, score, _, state, feed, _, id = _row(event)
+                line = printable(f"{started}  {label:10}  {score}  {state:19}  {feed}  {id}")
+                click.secho(line, fg="red" if event.HasField("alert_time") else None)
+
+
+@events.command()
+@click.argument("id")
+@connected
+def get(client: "Client", id: str, as_json: bool) -> None:
+    """Show one event."""
+    from lowsky.client.evidence import files_of
+
+    event = client.event(id)
+    if as_json:
+        show_json(event)
+        return
+    show_facts(
+        [
+            ("Event", f"{event.id} (revision {event.revision})"),
+            ("Label", f"{event.label} (score {event.score:.2f})"),
+            ("State", _state(event)),
+            ("Feed", f"{event.feed}, {clock(event.start)} to {clock(event.end)}"),
+            ("Started", local_time(event.started_at)),
+            ("Alerted", local_time(event.alerted_at)),
+            ("Last seen", local_time(event.ended_at)),
+            ("Model", event.model),
+            ("Evidence", "complete" if event.evidence.complete else "more may follow"),
+            *(("", f"{file.name} ({count(file.size, 'byte')})") for file in files_of(event)),
+        ]
+    )
+
+
+@events.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--out", metavar="DIR", type=Path, default=".", help="The default is the current folder.")
+@connected
+def download(client: "Client", ids: tuple[str, ...], out: Path, as_json: bool) -> None:
+    """Save each event's snapshot, clips and manifest in DIR/ID."""
+    from lowsky.client.evidence import inside
+
+    for id in ids:
+        complete = client.event(id).evidence.complete
+        paths = [str(path) for path in client.download(id, inside(out, id))]
+        if as_json:
+            show_json(id=id, complete=complete, files=paths)
+        else:
+            for path in paths:
+                say(path)
+        if not complete:
+            say(f"More evidence of {id} may follow: download it again later.", err=True)
+
+
+@events.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@connected
+def hold(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+    """Exempt events from retention."""
+    for event in map(client.hold, ids):
+        show_json(event) if as_json else say(f"Held {event.id}.")
+
+
+@events.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@connected
+def release(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+    """End the hold on events."""
+    for event in map(client.release, ids):
+        show_json(event) if as_json else say(f"Released {event.id}.")
+
+
+@events.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@connected
+def verify(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+    """Check the sums of stored evidence, of all events by default. Exits with 1 on any problem."""
+    checked = files = problems = 0
+    for id, result in _verified(client, ids):
+        checked, files, problems = checked + 1, files + result.files_checked, problems + len(result.problems)
+        if as_json:
+            show_json(result, id=id)
+        else:
+            for problem in result.problems:
+                say(f"{id}: {problem}")
+    if not as_json:
+        say(f"Checked {count(files, 'file')} of {count(checked, 'event')}: {count(problems, 'problem')}.")
+    if problems:
+        raise SystemExit(1)
+
+
+@events.command()
+@connected
+def rebuild(client: "Client", as_json: bool) -> None:
+    """Put the bucket's events back in the index, holds included."""
+    totals = client.rebuild_index()
+    if as_json:
+        show_json(totals)
+    else:
+        for problem in totals.problems:
+            say(f"error: {problem}", err=True)
+        say(f"Indexed {count(totals.events, 'event')} from the bucket, {totals.held:,} held.")
+    if totals.problems:
+        raise SystemExit(1)
+
+
+def _verified(client: "Client", ids: tuple[str, ...]) -> Iterator[tuple[str, "VerifyEventResponse"]]:
+    from grpc import StatusCode
+
+    from lowsky.client import CallError
+
+    for id in ids or (event.id for event in client.events()):
+        try:
+            yield id, client.verify(id)
+        except CallError as error:
+            if ids or error.code != StatusCode.NOT_FOUND:  # retention may take an event once it is listed
+                raise
+
+
+def _report_outage(error: "CallError | None") -> None:
+    say(f"warning: {error}; trying again" if error else "Watching again; nothing was missed.", err=True)
+
+
+def _row(event: "Event") -> tuple[str, ...]:
+    seen = event.label, f"{event.score:.2f}", duration(event.end - event.start), _state(event)
+    return local_time(event.started_at), *seen, event.feed, clock(event.start), event.id
+
+
+def _state(event: "Event") -> str:
+    words = ["ALERT"] * event.HasField("alert_time") + ["closed" if event.closed else "open"]
+    return ", ".join(words + ["held"] * event.held)

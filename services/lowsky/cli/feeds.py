@@ -1,0 +1,192 @@
+"""`lowsky feeds`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lowsky.cli.listing import as_fields, local_time, say, show_facts, show_json, show_table
+from lowsky.cli.remote import connected, describe
+from lowsky.core.errors import LowskyError
+from lowsky.core.wording import count
+
+if TYPE_CHECKING:
+    from lowsky.client import Client
+    from lowsky.v1.feeds_pb2 import Feed
+
+Tree = dict[str, Any]
+
+
+def _read_settings(_: click.Context, __: click.Parameter, path: Path | None) -> Tree | None:
+    if path is None:
+        return None
+    from lowsky.core.site import load_site
+    from lowsky.video.urls import public_name
+
+    site = load_site(path, public_name)
+    if site.overrides or site.feeds:
+        raise LowskyError(f"{path}: holds one feed's settings, so `sources` and `feeds` don't belong in it")
+    return site.common
+
+
+def _read_url(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    if url == "-" and not (url := sys.stdin.readline().strip()):
+        raise LowskyError("there is no URL on the standard input")
+    return url
+
+
+model_option = click.option("--model", metavar="NAME", help="A bundle in the server's models folder.")
+settings_option = click.option(
+    "--settings", metavar="FILE.yaml", type=Path, callback=_read_settings, help="The feed's settings."
+)
+
+
+@click.group()
+def feeds() -> None:
+    """Add, change and list the feeds of a running system."""
+
+
+@feeds.command()
+@click.argument("id")
+@click.argument("url", default="", callback=_read_url)
+@model_option
+@settings_option
+@connected
+def add(client: "Client", id: str, url: str, model: str | None, settings: Tree | None, as_json: bool) -> None:
+    """Watch a camera, or without a URL, take pushed frames.
+
+    Give - as the URL to read it from the standard input, which keeps its password off the command line.
+    """
+    feed = client.add_feed(id, url, model or "", settings)
+    show_json(feed) if as_json else say(f"Added {feed.id}.")
+
+
+@feeds.command()
+@click.argument("id")
+@click.option("--url", metavar="URL", callback=_read_url, help="Or - to read it from the standard input.")
+@model_option
+@settings_option
+@connected
+def update(client: "Client", id: str, as_json: bool, **changes: Any) -> None:
+    """Change a feed's URL, model or settings while it runs."""
+    if all(change is None for change in changes.values()):
+        raise click.UsageError("Give --url, --model or --settings.")
+    feed = client.update_feed(id, **changes)
+    show_json(feed) if as_json else say(f"Updated {feed.id}.")
+
+
+@feeds.command()
+@click.argument("id")
+@connected
+def remove(client: "Client", id: str, as_json: bool) -> None:
+    """Stop a feed. Its events and evidence stay."""
+    client.remove_feed(id)
+    show_json(id=id) if as_json else say(f"Removed {id}.")
+
+
+@feeds.command()
+@click.argument("id")
+@connected
+def get(client: "Client", id: str, as_json: bool) -> None:
+    """Show one feed."""
+    feed = client.feed(id)
+    if as_json:
+        show_json(feed)
+        return
+    status = feed.status
+    show_facts(
+        [
+            ("Feed", feed.id),
+            ("Source", _source(feed) + " (from the site's file)" * feed.declared),
+            ("State", _state(feed)),
+            ("Model", feed.model),
+            ("Settings", json.dumps(as_fields(feed)["settings"]) if feed.settings else ""),
+            ("Added", local_time(feed.added_at)),
+            ("Received", f"{count(status.frames_received, 'frame')}, {status.received_fps:.1f}/s"),
+            ("Processed", f"{count(status.frames_processed, 'frame')}, {status.processed_fps:.1f}/s"),
+            ("Shed", f"{count(status.frames_shed, 'frame')}, {status.shed_fps:.1f}/s"),
+            ("Last error", _last_error(feed)),
+        ]
+    )
+
+
+@feeds.command("list")
+@connected
+def list_feeds(client: "Client", as_json: bool) -> None:
+    """Show every feed's state, rates and last error."""
+    found = client.feeds()
+    if as_json:
+        for feed in found:
+            show_json(feed)
+    elif found:
+        headings = "Feed", "State", "In/s", "Done/s", "Shed/s", "Model", "Source", "Last error"
+        show_table(headings, map(_row, found))
+    else:
+        say("No feeds. Add one with `lowsky feeds add` or `lowsky feeds upload`.")
+
+
+@feeds.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--id", help="The feed's id, for one file. The default is the file's name.")
+@click.option("--wait", is_flag=True, help="Return when the files have been watched to their end.")
+@model_option
+@settings_option
+@connected
+def upload(
+    client: "Client",
+    files: tuple[Path, ...],
+    id: str | None,
+    wait: bool,
+    model: str | None,
+    settings: Tree | None,
+    as_json: bool,
+) -> None:
+    """Send video files to be watched. A file that fails doesn't stop the others."""
+    if id is not None and len(files) > 1:
+        raise click.UsageError("--id goes with one file.")
+    sent = []
+    for path in files:
+        try:
+            feed = client.upload(path, id, model or "", settings)
+        except (LowskyError, OSError) as error:
+            say(f"error: {'' if isinstance(error, OSError) else f'{path}: '}{describe(error)}", err=True)
+            continue
+        sent.append(feed.id)
+        if not as_json:
+            say(f"Uploaded {feed.id}.")
+        elif not wait:
+            show_json(feed)
+    finished = [_report_end(client.wait(feed_id), as_json) for feed_id in sent if wait]
+    if len(sent) < len(files) or not all(finished):
+        raise SystemExit(1)
+
+
+def _report_end(feed: "Feed", as_json: bool) -> bool:
+    finished = _state(feed) == "finished"
+    if as_json:
+        show_json(feed)
+    elif finished:
+        say(f"Finished {feed.id}: {count(feed.status.frames_processed, 'frame')}.")
+    if not finished:
+        say(f"error: {feed.id}: {feed.status.last_error}", err=True)
+    return finished
+
+
+def _row(feed: "Feed") -> tuple[str, ...]:
+    status = feed.status
+    rates = (f"{rate:.1f}" for rate in (status.received_fps, status.processed_fps, status.shed_fps))
+    return feed.id, _state(feed), *rates, feed.model, _source(feed), _last_error(feed)
+
+
+def _state(feed: "Feed") -> str:
+    return str(as_fields(feed.status)["state"]).removeprefix("FEED_STATE_").lower()
+
+
+def _source(feed: "Feed") -> str:
+    return feed.url or str(as_fields(feed)["kind"]).removeprefix("FEED_KIND_").lower()
+
+
+def _last_error(feed: "Feed") -> str:
+    return f"{local_time(feed.status.last_error_at)} {feed.status.last_error}".strip()

@@ -5,21 +5,48 @@ BIN := $(CURDIR)/.venv/bin
 TOOLS := $(CURDIR)/.tools
 CONDA = $(shell command -v micromamba || command -v mamba || command -v conda)
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo -n)
-export PATH := $(BIN):$(PATH):$(TOOLS)/bin
+apt = { $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); }
+export PATH := $(BIN):$(PATH):$(TOOLS)/bin:/usr/sbin
 
-.PHONY: demo test lint bench weights programs
+# $(call absent,PROGRAM,PACKAGE) is the package, unless the program is on PATH or in .tools.
+absent = $(if $(shell PATH="$(PATH)" command -v $(1)),,$(2))
+VALKEY = $(call absent,valkey-server,valkey-server)
+MINIO = $(call absent,minio,minio-server)
+
+# $(call fetch,PACKAGES) adds them to .tools, from conda-forge.
+fetch = $(if $(strip $(1)),$(if $(CONDA),\
+	"$(CONDA)" $$(test -d .tools/conda-meta && echo install || echo create) -q -y -p "$(TOOLS)" \
+		--override-channels -c conda-forge $(strip $(1)),\
+	{ echo "Install micromamba (or mamba or conda), or put these on PATH: $(strip $(1))" >&2; false; }),true)
+
+.PHONY: demo up test lint proto bench weights servers buf programs
+.NOTPARALLEL: # two installers must not work in one folder at once
 
 demo: .venv/base.done
 	.venv/bin/lowsky demo
 
-test: lint programs
-	.venv/bin/pytest
+up: .venv/services.done servers
+	exec .venv/bin/lowsky up $(ARGS)
 
-lint: .venv/dev.done
+# Ray listens on every interface, so its tests run only in a network that has nothing but loopback.
+# The packaging test needs the package index, so it runs outside.
+test: lint programs
+	if tests/isolated true; \
+	then tests/isolated .venv/bin/pytest --ignore tests/test_packaging.py \
+		&& .venv/bin/pytest tests/test_packaging.py; \
+	else echo "There is no private network here, so the tests that start Ray will be skipped."; .venv/bin/pytest; \
+	fi
+
+lint: .venv/dev.done buf
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	cd proto && buf lint
+	.venv/bin/python proto/generate.py --check
+
+proto: .venv/dev.done
+	.venv/bin/python proto/generate.py
 
 bench: .venv/dev.done
 	.venv/bin/python benchmarks/accuracy.py
@@ -40,16 +67,25 @@ weights: .venv/dev.done
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/dev.done: pyproject.toml | .venv/pyvenv.cfg
-	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[train,dev]'
+.venv/services.done: pyproject.toml | .venv/pyvenv.cfg
+	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[services]'
 	touch $@ .venv/base.done
 
-# The tests drive a real browser and a real RTSP server.
+.venv/dev.done: pyproject.toml | .venv/pyvenv.cfg
+	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[services,train,dev]'
+	touch $@ .venv/base.done .venv/services.done
+
+# Those that are neither here already nor named by a variable.
+servers:
+	@$(call fetch,$(if $(and $(LOWSKY_REDIS_URL),$(LOWSKY_MEDIA_REDIS_URL)),,$(call absent,redis-server,$(VALKEY))) \
+		$(if $(LOWSKY_S3_URL),,$(MINIO)))
+
+buf:
+	@$(call fetch,$(call absent,buf,buf))
+
+# The tests drive real servers, a real browser and a real RTSP camera.
 programs:
-	@command -v chromium >/dev/null \
-		|| { $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; } \
+	@$(call fetch,$(VALKEY) $(MINIO) $(foreach name,grpcurl mediamtx ffmpeg,$(call absent,$(name),$(name))))
+	@command -v chromium >/dev/null || $(call apt,chromium) \
 		|| echo "Chromium is missing, so the report's browser tests will be skipped."
-	@command -v mediamtx >/dev/null && command -v ffmpeg >/dev/null \
-		|| $(if $(CONDA),$(CONDA) create -q -y -p "$(TOOLS)" --override-channels -c conda-forge \
-			mediamtx $$(command -v ffmpeg >/dev/null || echo ffmpeg),false) \
-		|| echo "mediamtx or ffmpeg is missing, and the tests of live feeds need both."
+	@command -v ip >/dev/null || $(call apt,iproute2) || echo "iproute2 is missing."

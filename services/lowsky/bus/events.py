@@ -72,7 +72,7 @@ class EventIndex:
 
     def changes(self, cursor: str, wait_s: float = 0) -> list[tuple[str, Event]]:
         """The next revisions, each with the cursor after it. `wait_s` must be under 5."""
-        if not (parts := re.fullmatch(r"(\d{1,18})-(\d{1,18})", cursor)):
+        if not (parts := re.fullmatch(r"(0|[1-9][0-9]{0,17})-([0-9]{1,18})", cursor)):
             raise LowskyError("the cursor is not one that a watch or a listing gave")
         reply = self._redis.xread({CHANGES: cursor}, _STRIDE, round(wait_s * 1000) or None)
         entries = reply[0][1] if reply else []
@@ -114,6 +114,9 @@ class EventIndex:
         for gone in set(ids) - {event.id for event in events}:
             self._act(args=["saved", gone, 0])
         return events
+
+    def is_unsaved(self, event_id: str) -> bool:
+        return bool(self._redis.sismember(UNSAVED, event_id))
 
     def count_unsaved(self) -> int:
         return int(self._redis.scard(UNSAVED))

@@ -77,6 +77,11 @@ class FeedRegistry:
         if found not in (None, FORMAT):
             raise LowskyError(f"Redis holds format {found.decode()}, and this lowsky reads {FORMAT.decode()}")
 
+    def life(self) -> bytes:
+        """Changes when Redis is emptied."""
+        fresh = new_uid().encode()
+        return bytes(self._redis.set("lowsky:life", fresh, nx=True, get=True) or fresh)
+
     def check_room(self, feed_id: str, max_feeds: int) -> None:
         if self._redis.hexists(IDS, feed_id):
             raise FeedExistsError(f"there is already a feed named {feed_id!r}")
@@ -97,7 +102,7 @@ class FeedRegistry:
 
         self._redis.transaction(write, VERSION)
 
-    def update(self, feed_id: str, change: Callable[[FeedRecord], None]) -> FeedRecord:
+    def update(self, feed_id: str, change: Callable[[FeedRecord], object]) -> FeedRecord:
         """`change` edits the record or raises. It is called again if another writer came between."""
 
         def write(pipe: Client) -> FeedRecord:

@@ -37,4 +37,9 @@ def serve(stage: str) -> None:
         ) from None
     deployment = Deployment.from_environment()
     logger().info("starting", stage=stage, metrics_port=serve_metrics(deployment))
-    service.serve(deployment, stop)
+    if stage == "gateway":  # Detect runs other stages, which the gateway itself may not import
+        from lowsky.embedded.still import find_in_still
+
+        service.serve(deployment, stop, find_in_still)
+    else:
+        service.serve(deployment, stop)

@@ -1,7 +1,8 @@
-"""Reads a site's YAML file: settings for all feeds, and overrides for some."""
+"""Reads a site's YAML file: settings for all feeds, overrides for some, and the feeds to watch."""
 
+import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,13 +16,17 @@ from lowsky.core.settings import Settings
 
 VERSION = "1"
 MAX_DEPTH = 12  # an anchor that refers to itself has no bottom
+LONGEST_FEED_ID = 100
 
 Tree = dict[str, Any]
 
 # A dataclass takes a configuration only from the type around it.
 _SETTINGS = TypeAdapter(list[Settings], config=ConfigDict(extra="forbid", allow_inf_nan=False))
 _SCHEMA = _SETTINGS.json_schema()["$defs"]
-_KEYS = ["version", "sources", *(key for part in _SCHEMA.values() for key in part.get("properties", ()))]
+_KEYS = [
+    *("version", "sources", "feeds", "url", "model"),
+    *(key for part in _SCHEMA.values() for key in part.get("properties", ())),
+]
 _PLAIN_WORDS = {
     "dataclass_type": "should hold keys and values",
     "tuple_type": "should be a list, in square brackets",
@@ -30,16 +35,31 @@ _PLAIN_WORDS = {
 
 
 @dataclass(frozen=True)
+class DeclaredFeed:
+    url: str = field(repr=False)
+    model: str  # nothing means the default
+    settings: Settings
+
+
+@dataclass(frozen=True)
 class Site:
     common: Tree
     overrides: dict[str, Tree]  # by source pattern, in the file's order
+    feeds: dict[str, DeclaredFeed]  # by id
 
     def settings_for(self, source: str) -> Settings:
+        return _validated(self.tree_for(source))
+
+    def settings_with(self, override: Tree) -> Settings:
+        """The common settings under an override that came as JSON, read as if it were in the file."""
+        return _validated(_merged(self.common, _as_text(override)))
+
+    def tree_for(self, *names: str) -> Tree:
         tree = self.common
         for pattern, override in self.overrides.items():
-            if _matches(pattern, source):
+            if any(_matches(pattern, name) for name in names):
                 tree = _merged(tree, override)
-        return _validated(tree)
+        return tree
 
     def unmatched(self, sources: Iterable[str]) -> list[str]:
         """The patterns that apply to none of the sources."""
@@ -47,11 +67,21 @@ class Site:
         return [pattern for pattern in self.overrides if not any(_matches(pattern, name) for name in names)]
 
 
+def check_feed_id(feed_id: str) -> None:
+    """The id is never quoted, since it may be an address that was put in the wrong place."""
+    if "://" in feed_id:
+        raise LowskyError("a feed's id should be a name, such as north-gate, and not its address")
+    if not (0 < len(feed_id) <= LONGEST_FEED_ID and feed_id.isprintable() and feed_id == feed_id.strip()):
+        raise LowskyError(
+            f"a feed's id should be 1 to {LONGEST_FEED_ID} printable characters, with no space at either end"
+        )
+
+
 def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     """Read and check the whole file. `public_name` strips an address of secrets, as in source names."""
     try:
         document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        return _site(_mapping(_plain(document, public_name) if document else {}, "the file"))
+        return _site(_mapping(_plain(document, public_name) if document else {}, "the file"), public_name)
     except OSError as error:
         problem = str(error.strerror)
     except yaml.MarkedYAMLError as error:
@@ -65,15 +95,38 @@ def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     raise LowskyError(f"{path}: {problem}")
 
 
-def _site(common: Tree) -> Site:
+def _site(common: Tree, public_name: Callable[[str], str]) -> Site:
     if (version := common.pop("version", VERSION)) != VERSION:
         raise LowskyError(f"version: this lowsky reads version {VERSION}, not {version}")
     overrides = _mapping(common.pop("sources", {}), "sources")
+    feeds = _mapping(common.pop("feeds", {}), "feeds")
     _validated(common)
     for pattern, override in overrides.items():
         where = f"sources.{pattern}"
         _validated(_merged(common, _mapping(override, where)), where)
-    return Site(common, overrides)
+    site = Site(common, overrides, {})
+    return replace(site, feeds={name: _feed(site, name, feed, public_name) for name, feed in feeds.items()})
+
+
+def _feed(site: Site, feed_id: str, entry: Any, public_name: Callable[[str], str]) -> DeclaredFeed:
+    try:
+        check_feed_id(feed_id)
+    except LowskyError as error:
+        raise LowskyError(f"feeds: {error}") from None
+    where = f"feeds.{feed_id}"
+    override = {"url": entry} if isinstance(entry, str) else dict(_mapping(entry, where))
+    if any("@" in key for key in override):  # within braces, a comma in a password starts a new key
+        raise LowskyError(f"{where}.url: should be in quotes")
+    url, model = override.pop("url", None), override.pop("model", "") or ""
+    is_address = isinstance(url, str) and "://" in url
+    names = [feed_id, public_name(url)] if is_address else [feed_id]
+    settings = _validated(_merged(site.tree_for(*names), override), where)  # first, to catch a misspelt url
+    if not is_address:
+        problem = "should be an address, such as rtsp://10.0.0.7/main" if url else "is missing"
+        raise LowskyError(f"{where}.url: {problem}")
+    if not isinstance(model, str) or _may_hold_secret(model):
+        raise LowskyError(f"{where}.model: should be a model's name")
+    return DeclaredFeed(url, model, settings)
 
 
 def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -> Any:
@@ -94,6 +147,21 @@ def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -
             raise LowskyError(f"{line}: {name} is given twice")
         tree[name] = _plain(value, public_name, depth + 1)
     return tree
+
+
+def _as_text(value: Any) -> Any:
+    """What `_plain` would give for the same JSON."""
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    if value is None:
+        return {}
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
+def _may_hold_secret(text: str) -> bool:
+    return "://" in text or "@" in text
 
 
 def _mapping(value: Any, where: str) -> Tree:
@@ -126,7 +194,8 @@ def _validated(tree: Tree, where: str = "") -> Settings:
     if error["type"] == "value_error":  # a settings class's own check, which starts with the field's name
         raise LowskyError(f"{key}.{error['ctx']['error']}")
     problem = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Input "))
-    found = f" (found {error['input']!r})" if isinstance(error["input"], str) else ""
+    quotable = isinstance(error["input"], str) and not _may_hold_secret(error["input"])
+    found = f" (found {error['input']!r})" if quotable else ""
     raise LowskyError(f"{key}: {problem}{found}")
 
 

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, BinaryIO, cast
 
 import urllib3
 from minio import Minio
@@ -40,7 +41,7 @@ class Bucket:
             raise LowskyError("LOWSKY_S3_URL: should be like http://host:9000, or https://") from None
         self._made = False
 
-    def put(self, key: str, content: bytes | Path) -> None:
+    def put(self, key: str, content: bytes | Path | IO[bytes]) -> None:
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
         with self._asking(key):
             if not self._made and not self._client.bucket_exists(self._name):
@@ -49,7 +50,10 @@ class Bucket:
             if isinstance(content, Path):
                 self._client.fput_object(self._name, key, str(content), kind)
             else:
-                self._client.put_object(self._name, key, io.BytesIO(content), len(content), kind)
+                file = io.BytesIO(content) if isinstance(content, bytes) else cast(BinaryIO, content)
+                size = file.seek(0, io.SEEK_END)
+                file.seek(0)
+                self._client.put_object(self._name, key, file, size, kind)
 
     def chunks(self, key: str) -> Iterator[bytes]:
         with self._asking(key):

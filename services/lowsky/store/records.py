@@ -16,6 +16,10 @@ def upload_key(uid: str) -> str:
     return f"uploads/{uid}"
 
 
+def manifest_key(event_id: str) -> str:
+    return f"events/{event_id}/manifest.json"
+
+
 def files_of(event: Event) -> list[EvidenceFile]:
     snapshot = [event.evidence.snapshot] if event.evidence.HasField("snapshot") else []
     return snapshot + [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
@@ -29,20 +33,23 @@ class Records:
         fields = json_format.MessageToDict(event, preserving_proto_field_name=True)
         fields.pop("held", None)  # the hold is an object of its own, so that no revision can undo it
         text = json.dumps({"format": FORMAT, "event": fields}, indent=2, ensure_ascii=False)
-        self._bucket.put(f"events/{event.id}/manifest.json", text.encode())
+        self._bucket.put(manifest_key(event.id), text.encode())
 
     def load(self, event_id: str) -> Event:
         """Without its hold."""
-        key = f"events/{event_id}/manifest.json"
+        key = manifest_key(event_id)
         try:
             saved = json.loads(b"".join(self._bucket.chunks(key)))
             if saved["format"] != FORMAT:
                 raise LowskyError(
                     f"{key}: has format {saved['format']}, and this lowsky reads format {FORMAT}"
                 )
-            return json_format.ParseDict(saved["event"], Event())
+            event = json_format.ParseDict(saved["event"], Event())
         except (KeyError, TypeError, ValueError, json_format.ParseError) as error:
             raise LowskyError(f"{key}: not a valid manifest ({error})") from None
+        if event.id != event_id:
+            raise LowskyError(f"{key}: is the manifest of {event.id!r}")
+        return event
 
     def survey(self) -> dict[str, bool]:
         """The id of each event in the bucket, and whether it is held."""

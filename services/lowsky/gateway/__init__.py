@@ -1,0 +1,1 @@
+"""The gateway stage: the public gRPC API."""

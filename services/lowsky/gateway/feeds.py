@@ -1,0 +1,127 @@
+"""FeedService."""
+
+# ruff: noqa: N802
+
+from collections.abc import Iterator, Sequence
+
+from grpc import ServicerContext, StatusCode
+
+from lowsky.bus.feeds import FeedRegistry
+from lowsky.core.errors import LowskyError
+from lowsky.gateway.checks import FeedChecks
+from lowsky.gateway.models import DEFAULT, Models
+from lowsky.gateway.pushes import Pushes
+from lowsky.gateway.refusals import RefusedError, check_wanted, patience
+from lowsky.gateway.uploads import Uploads
+from lowsky.v1 import feeds_pb2 as pb
+from lowsky.v1.bus_pb2 import FeedRecord
+from lowsky.v1.feeds_pb2_grpc import FeedServiceServicer
+from lowsky.video.urls import public_name
+
+CHANGEABLE = ("url", "model", "settings")
+MODEL_WAIT_S = 20.0
+
+
+class FeedService(FeedServiceServicer):
+    def __init__(
+        self,
+        registry: FeedRegistry,
+        checks: FeedChecks,
+        models: Models,
+        uploads: Uploads,
+        pushes: Pushes,
+        max_feeds: int,
+    ) -> None:
+        self._registry = registry
+        self._checks = checks
+        self._models = models
+        self._uploads = uploads
+        self._pushes = pushes
+        self._max_feeds = max_feeds
+
+    def AddFeed(self, request: pb.AddFeedRequest, context: ServicerContext) -> pb.AddFeedResponse:
+        record = self._checks.record(request.feed)
+        check_wanted(context)
+        self._registry.add(record, self._max_feeds)
+        return pb.AddFeedResponse(feed=self._shown([record])[0])
+
+    def UpdateFeed(self, request: pb.UpdateFeedRequest, context: ServicerContext) -> pb.UpdateFeedResponse:
+        given = request.feed
+        names = list(request.update_mask.paths) or [
+            f.name for f, _ in given.ListFields() if f.name in CHANGEABLE
+        ]
+        if strange := set(names) - set(CHANGEABLE):
+            raise LowskyError(f"update_mask: {min(strange)!r} can't be changed; url, model and settings can")
+        if not names:
+            raise LowskyError("nothing to change: give a url, a model or settings")
+
+        def change(record: FeedRecord) -> None:
+            self._change(record, given, names)
+            check_wanted(context)
+
+        trial = self._registry.get(given.id)
+        model_before = trial.feed.model
+        change(trial)
+        if trial.feed.model != model_before:
+            self._models.warm(trial.feed.model, patience(context, MODEL_WAIT_S))
+        return pb.UpdateFeedResponse(feed=self._shown([self._registry.update(given.id, change)])[0])
+
+    def RemoveFeed(self, request: pb.RemoveFeedRequest, context: ServicerContext) -> pb.RemoveFeedResponse:
+        _check_undeclared(self._registry.get(request.id).feed)
+        check_wanted(context)
+        self._registry.remove(request.id)
+        return pb.RemoveFeedResponse()
+
+    def GetFeed(self, request: pb.GetFeedRequest, context: ServicerContext) -> pb.GetFeedResponse:
+        return pb.GetFeedResponse(feed=self._shown([self._registry.get(request.id)])[0])
+
+    def ListFeeds(self, request: pb.ListFeedsRequest, context: ServicerContext) -> pb.ListFeedsResponse:
+        return pb.ListFeedsResponse(feeds=self._shown(self._registry.all()))
+
+    def UploadFile(
+        self, requests: Iterator[pb.UploadFileRequest], context: ServicerContext
+    ) -> pb.UploadFileResponse:
+        return pb.UploadFileResponse(feed=self._shown([self._uploads.receive(requests, context)])[0])
+
+    def PushFrames(
+        self, requests: Iterator[pb.PushFramesRequest], context: ServicerContext
+    ) -> pb.PushFramesResponse:
+        return self._pushes.receive(requests)
+
+    def _change(self, record: FeedRecord, given: pb.Feed, names: Sequence[str]) -> None:
+        feed = record.feed
+        _check_undeclared(feed)
+        if feed.kind == pb.FEED_KIND_UPLOADED:
+            message = "an uploaded file's feed can't be changed; upload the file again"
+            raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
+        if given.version not in (0, feed.version):
+            message = f"the feed is at version {feed.version}, not {given.version}; get it again"
+            raise RefusedError(StatusCode.ABORTED, message)
+        if "url" in names and given.url != _public_url(feed):  # a reply's URL, sent back, keeps its secrets
+            if bool(given.url) != bool(feed.url):
+                message = "a feed can't change between pulled and pushed; remove it and add it again"
+                raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
+            self._checks.check_url(given.url)
+            feed.url = given.url
+        if "model" in names:
+            feed.model = given.model or DEFAULT
+        if "settings" in names:
+            feed.settings.CopyFrom(given.settings)
+        record.settings_json = self._checks.settings_json(feed)
+
+    def _shown(self, records: Sequence[FeedRecord]) -> list[pb.Feed]:
+        """Uses up the records."""
+        for record, status in zip(records, self._registry.statuses([r.uid for r in records]), strict=True):
+            record.feed.url = _public_url(record.feed)
+            record.feed.status.CopyFrom(status)
+        return [record.feed for record in records]
+
+
+def _public_url(feed: pb.Feed) -> str:
+    return feed.url and public_name(feed.url)
+
+
+def _check_undeclared(feed: pb.Feed) -> None:
+    if feed.declared:
+        message = f"{feed.id!r} is declared in the site's YAML file; change or remove it there"
+        raise RefusedError(StatusCode.FAILED_PRECONDITION, message)

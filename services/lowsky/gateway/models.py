@@ -1,0 +1,62 @@
+"""The models that feeds may name, and the detector service that runs them."""
+
+import grpc
+import numpy as np
+from grpc import StatusCode
+
+from lowsky.core.bundle import SHIPPED, Manifest, named_bundle
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.deployment import Deployment
+from lowsky.core.errors import AwayError, LowskyError
+from lowsky.core.messages import Floats, Regions
+from lowsky.gateway.refusals import RefusedError
+from lowsky.rpc.detector import PASSING, RemoteDetector
+from lowsky.rpc.regions import unpack_answers
+
+DEFAULT = SHIPPED.name
+_NO_REGIONS = Regions(
+    [],
+    np.zeros((0, CROP_PLANES, CROP_SIZE, CROP_SIZE), np.uint8),
+    np.zeros((0, PATH_POINTS, 2), np.float32),
+    np.zeros((0, 2), np.float32),
+    np.zeros(0, np.float32),
+)
+
+
+class Models:
+    def __init__(self, deployment: Deployment) -> None:
+        self._folder = deployment.models_dir
+        self._detector = RemoteDetector(deployment)
+
+    def manifest(self, model: str) -> Manifest:
+        bundle = named_bundle(self._folder, model)
+        try:
+            return Manifest.load(bundle)
+        except LowskyError as error:
+            raise _broken(model, str(error)) from None
+
+    def warm(self, model: str, wait_s: float) -> None:
+        """Has the detector load a model before a feed depends on it. A detector that is away is no bar."""
+        try:
+            self._ask(model, _NO_REGIONS, wait_s)
+        except AwayError:
+            return
+
+    def answer(self, model: str, regions: Regions, wait_s: float) -> Floats:
+        return unpack_answers(self._ask(model, regions, wait_s), len(regions.steps))
+
+    def close(self) -> None:
+        self._detector.close()
+
+    def _ask(self, model: str, regions: Regions, wait_s: float) -> bytes:
+        call = self._detector.ask(model, regions, wait_s)
+        try:
+            return call.result().answers
+        except grpc.RpcError as error:
+            if error.code() in (*PASSING, StatusCode.UNAUTHENTICATED):
+                raise AwayError(f"the detector can't be used just now ({error.code().name})") from None
+            raise _broken(model, error.details() or error.code().name) from None
+
+
+def _broken(model: str, cause: str) -> RefusedError:
+    return RefusedError(StatusCode.FAILED_PRECONDITION, f"the model {model!r} can't be used: {cause}")

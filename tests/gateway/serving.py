@@ -1,0 +1,69 @@
+"""A gateway in this process. Import the `gateway` fixture, or use `serving` to choose its settings."""
+
+import json
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import grpc
+import pytest
+
+from lowsky.core.deployment import Deployment
+from lowsky.embedded.still import find_in_still
+from lowsky.gateway.service import Gateway
+from lowsky.rpc.channels import bearer, open_channel
+from lowsky.v1.events_pb2_grpc import EventServiceStub
+from lowsky.v1.feeds_pb2_grpc import FeedServiceStub
+from lowsky.v1.pictures_pb2_grpc import PictureServiceStub
+from tests.runs import PATIENCE_S
+from tests.servers import free_port
+
+OPERATOR, VIEWER = "operator-token", "viewer-token"
+
+
+@dataclass
+class Served:
+    address: str
+    deployment: Deployment
+    channel: grpc.Channel
+
+    def call(self, method, request, token=OPERATOR, timeout=PATIENCE_S):
+        return self.method(method)(request, timeout, bearer(token) if token else ())
+
+    def method(self, name):
+        stubs = [stub(self.channel) for stub in (FeedServiceStub, EventServiceStub, PictureServiceStub)]
+        return next(getattr(stub, name) for stub in stubs if hasattr(stub, name))
+
+
+def write_tokens(path, **tokens_by_role):
+    tokens = [{"name": f"the {role}", "role": role, "token": token} for role, token in tokens_by_role.items()]
+    path.write_text(json.dumps({"format": 1, "tokens": tokens}))
+    return path
+
+
+@contextmanager
+def serving(deployment, folder, **changes):
+    """`changes` are fields of the deployment. Without `detector_address`, the detector is away."""
+    usual = {
+        "gateway_listen": "127.0.0.1:0",
+        "detector_address": f"127.0.0.1:{free_port()}",
+        "tokens_file": write_tokens(folder / "tokens.json", operator=OPERATOR, viewer=VIEWER),
+    }
+    deployment = deployment.model_copy(update=usual | changes)
+    server, stop = Gateway(deployment, find_in_still), threading.Event()
+    thread = threading.Thread(target=server.run, args=(stop,))
+    thread.start()
+    address = f"127.0.0.1:{server.port}"
+    try:
+        with open_channel(address, deployment.tls_ca, deployment.plaintext) as channel:
+            grpc.channel_ready_future(channel).result(PATIENCE_S)
+            yield Served(address, deployment, channel)
+    finally:
+        stop.set()
+        thread.join()
+
+
+@pytest.fixture
+def gateway(deployment, tmp_path):
+    with serving(deployment, tmp_path) as served:
+        yield served

@@ -22,7 +22,7 @@ from lowsky.detector.metrics import REPLICAS
 from lowsky.detector.replica import Replica, load_detector
 from lowsky.monitor.endpoint import pulse
 
-RESCAN_S = 3.0
+RESCAN_S = 5.0
 RETRY_S = 60.0  # a broken model may have failed for want of memory, and not through its own fault
 CALLS_PER_REPLICA = 3  # in flight, on average. More than this adds replicas.
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
@@ -69,7 +69,7 @@ class Models:
             if self.any_ready():
                 pulse()
             starting = any(not model.ready and not model.fault for model in self._models.values())
-            self._wanted.wait(0.1 if starting else RESCAN_S)
+            self._wanted.wait(0.2 if starting else RESCAN_S)
 
     def _follow_folder(self) -> None:
         bundles = named_bundles(self._deployment.models_dir)

@@ -57,9 +57,10 @@ def _start_node(home: Path, deaf_port: int) -> Any:
         node_ip_address=LOOPBACK,
         num_cpus=2,  # how many workers start at once: Serve's controller, and the first replica
         object_store_memory=80 * 2**20,  # about the least it takes
-        temp_dir=str(home / "ray"),  # not the home itself, since Ray opens this folder to everyone
-        raylet_socket_name=str(home / "raylet"),
-        plasma_store_socket_name=str(home / "store"),
+        temp_dir=str(home / "ray"),  # not the home itself, since Ray opens its folders to everyone
+        raylet_socket_name=str(home / "ray/raylet"),
+        plasma_store_socket_name=str(home / "ray/store"),
+        setup_worker_path=str(Path(__file__).with_name("ray_worker.py")),
         no_monitor=True,
         include_log_monitor=False,
         include_dashboard=False,

@@ -8,7 +8,7 @@ from pathlib import Path
 _THRIFT = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it takes SIGTERM for a crash
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, it would upload the working directory
-    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000",
     "RAY_SERVE_EVENT_LOOP_MONITORING_INTERVAL_S": "60",
@@ -16,6 +16,7 @@ _THRIFT = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "1",  # a replica can't answer in the middle of a batch
     "RAY_SERVE_MAX_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "5",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",  # a call takes two thirds of the CPU of an actor call
     "RAY_SERVE_LOG_TO_STDERR": "0",
 }
 
@@ -28,8 +29,13 @@ SYSTEM_CONFIG = {
     "debug_dump_period_milliseconds": 0,
     "memory_monitor_refresh_ms": 0,  # it would kill replicas for what other programs use
     "health_check_failure_threshold": 1_000_000,  # a busy node is not a dead one, and we watch its process
-    "max_direct_call_object_size": 16 * 2**20,  # crops travel in the call, not through the object store
-    "task_rpc_inlined_bytes_limit": 32 * 2**20,
+    "process_group_cleanup_enabled": False,  # keeps the workers in our process group
+    "health_check_period_ms": 30_000,
+    "core_worker_internal_heartbeat_ms": 5000,
+    "report_worker_backlog_interval_ms": 10_000,
+    "io_context_monitor_probe_interval_ms": 10_000,
+    "raylet_check_for_unexpected_worker_disconnect_interval_ms": 5000,
+    "get_check_signal_interval_milliseconds": 5000,
     "raylet_report_resources_period_milliseconds": 2000,
     "raylet_check_gc_period_milliseconds": 5000,
     "gcs_pull_resource_loads_period_milliseconds": 10_000,
@@ -52,6 +58,7 @@ def for_own_cluster(home: Path) -> None:
         HOME=str(home),
         RAY_TMPDIR=str(home),
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # or it finds its address by way of a public DNS server
+        no_grpc_proxy="127.0.0.1",  # or calls to replicas would follow $http_proxy
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(32),
         RAY_ROTATION_MAX_BYTES=str(4 * 2**20),

@@ -2,10 +2,9 @@
 
 import tempfile
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import ray
 from ray import serve
 from ray._common.network_utils import build_address
@@ -16,14 +15,16 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Regions
 from lowsky.detector.detector import Detector, Runtime
 from lowsky.detector.onnx_runtime import OnnxRuntime
+from lowsky.rpc.regions import unpack_regions
+from lowsky.v1 import detector_pb2
 
 MAX_BATCH_REGIONS = 512
 Files = dict[str, bytes]  # a bundle's, by name. They travel through Ray, so its nodes need no shared folder.
 
 
-class Answer(NamedTuple):
-    rows: bytes
-    batch_regions: int  # told to one request of each batch, and 0 to the others
+Answer = tuple[
+    bytes, int
+]  # the rows, and the batch's regions: told to one of its requests, and 0 to the rest
 
 
 class Replica:
@@ -31,8 +32,11 @@ class Replica:
         _listen_only_on_this_node()
         self._detector = load_detector(model, files, _gpu_runtime() if gpu else OnnxRuntime)
 
-    async def __call__(self, regions: Regions) -> Answer:
-        return await self._answer(regions) if len(regions.steps) else Answer(b"", 0)
+    async def __call__(self, packed: bytes) -> Answer:
+        """Bytes go both ways, since they cost much less to pickle than arrays."""
+        if not packed:
+            return b"", 0
+        return await self._answer(unpack_regions(detector_pb2.Regions.FromString(packed)))
 
     # The network runs on the event loop, so what arrives during one batch makes up the next.
     @serve.batch(
@@ -42,8 +46,8 @@ class Replica:
     )
     async def _answer(self, batch: list[Regions]) -> list[Answer]:
         rows = self._detector.answer(Regions.joined(batch))
-        parts = np.split(rows, np.cumsum([len(regions.steps) for regions in batch[:-1]], dtype=int))
-        return [Answer(part.tobytes(), 0 if index else len(rows)) for index, part in enumerate(parts)]
+        bounds = pairwise(accumulate((len(regions.steps) for regions in batch), initial=0))
+        return [(rows[first:end].tobytes(), 0 if first else len(rows)) for first, end in bounds]
 
 
 def load_detector(model: str, files: Files, runtime: Callable[[Path], Runtime] = OnnxRuntime) -> Detector:

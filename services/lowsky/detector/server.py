@@ -24,6 +24,7 @@ HEALTH_NAMES = ("", "lowsky.v1.DetectorService")
 
 
 async def run(deployment: Deployment, ray_address: str, check_ray: Callable[[], None], stop: Flag) -> None:
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
     models = Models(deployment)
     server = grpc.aio.server(interceptors=[TokenCheck(deployment.detector_token)], options=SERVER_OPTIONS)
     add_DetectorServiceServicer_to_server(Servicer(models), server)
@@ -43,12 +44,14 @@ async def run(deployment: Deployment, ray_address: str, check_ray: Callable[[], 
                 )
             check_ray()
             keeper.check()
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(1 if ready else 0.2)
     finally:
         stop.set()
         models.wake()
         await server.stop(grace=2)
         keeper.join(2)
+        if not keeper.is_alive():
+            ray.shutdown()
 
 
 class _Keeper(Thread):

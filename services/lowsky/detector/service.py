@@ -1,8 +1,9 @@
 """`lowsky serve detector`: the detector on Ray Serve, behind a gRPC port."""
 
-import asyncio
 from contextlib import nullcontext
 from threading import Event as Flag
+
+import uvloop
 
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import LowskyError
@@ -19,6 +20,6 @@ def serve(deployment: Deployment, stop: Flag) -> None:
         from lowsky.detector.server import run  # only now, since Ray reads its settings as it loads
 
         if own:
-            asyncio.run(run(deployment, own.address, own.check, stop))
+            uvloop.run(run(deployment, own.address, own.check, stop))
         else:
-            asyncio.run(run(deployment, deployment.ray_address, lambda: None, stop))
+            uvloop.run(run(deployment, deployment.ray_address, lambda: None, stop))

@@ -17,14 +17,14 @@ from lowsky.core.messages import Regions
 from lowsky.core.wording import printable
 from lowsky.detector.metrics import BATCH_REGIONS, CALL_SECONDS, QUEUED_CALLS, REFUSALS
 from lowsky.detector.models import Models
-from lowsky.detector.replica import MAX_BATCH_REGIONS, Answer
-from lowsky.rpc.regions import unpack_regions
+from lowsky.detector.replica import MAX_BATCH_REGIONS
+from lowsky.rpc.regions import pack_regions, unpack_regions
 from lowsky.v1.detector_pb2 import NameRegionsRequest, NameRegionsResponse
 from lowsky.v1.detector_pb2_grpc import DetectorServiceServicer
 
 # For each model, counting what is being answered.
 MAX_QUEUED_CALLS = 128
-MAX_QUEUED_REGIONS = 8192
+MAX_QUEUED_REGIONS = 4096
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
@@ -62,7 +62,7 @@ class Servicer(DetectorServiceServicer):
         self._count(name, 1, len(regions.steps))
         try:
             rows = [await _ask(handle, part) for part in _batches(regions)]
-        except (RayError, RayServeException) as error:
+        except (RayError, RayServeException, grpc.RpcError) as error:
             reason = printable(str(error).strip().rpartition("\n")[2][:300])
             logger().warning("call failed", model=printable(name), reason=reason)
             if isinstance(error, RayTaskError) and not isinstance(error.cause, RayError | RayServeException):
@@ -90,15 +90,15 @@ class Servicer(DetectorServiceServicer):
 
 
 async def _ask(handle: DeploymentHandle[Any], regions: Regions) -> bytes:
-    response: Any = handle.remote(regions)
+    response: Any = handle.remote(pack_regions(regions).SerializeToString())
     try:
-        answer: Answer = await response
+        rows, batch_regions = await response
     except asyncio.CancelledError:  # the caller has gone, or its deadline has passed
         response.cancel()
         raise
-    if answer.batch_regions:
-        BATCH_REGIONS.observe(answer.batch_regions)
-    return answer.rows
+    if batch_regions:
+        BATCH_REGIONS.observe(batch_regions)
+    return bytes(rows)
 
 
 def _batches(regions: Regions) -> list[Regions]:

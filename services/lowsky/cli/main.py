@@ -14,6 +14,7 @@ from lowsky.cli.events import events
 from lowsky.cli.feeds import feeds
 from lowsky.cli.serve import serve
 from lowsky.cli.train import train
+from lowsky.cli.up import up
 from lowsky.core.errors import LowskyError
 from lowsky.core.wording import printable
 
@@ -31,7 +32,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[demo, detect, events, feeds, serve, train],
+    commands=[demo, detect, events, feeds, serve, train, up],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="lowsky %(version)s")

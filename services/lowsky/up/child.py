@@ -6,13 +6,12 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from lowsky.up.log import Log
 from lowsky.up.plan import Program
 
-# The shell becomes the program, and leaves behind a watcher of the lifeline: a pipe that only the supervisor
-# holds open. However the supervisor ends, the pipe closes and the watcher kills the process group.
-WATCHED = 'exec 3<&0 </dev/null; (trap "" HUP INT TERM; read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
+WATCHED = Path(__file__).with_name("watched.sh")
 CRASHES = (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL)
 
 
@@ -29,7 +28,7 @@ class Child:
     def start(self) -> None:
         with os.fdopen(self.log.open(), "ab") as log:
             self.process = subprocess.Popen(
-                ["/bin/sh", "-c", WATCHED, "lowsky-up", *self.program.command],
+                ["/bin/sh", WATCHED, *self.program.command],
                 stdin=self._lifeline,
                 stdout=log,
                 stderr=log,

@@ -21,13 +21,13 @@ class Tls:
     shared: dict[str, str]  # settings for every service
     gateway: dict[str, str]
     client_host: str
-    client_authority: Path | None
+    client_authority: Path
 
 
 def arrange_tls(data: Path, given: Deployment, gateway_host: str, detector_host: str) -> Tls:
-    if given.plaintext:
-        return Tls({}, {}, from_here(gateway_host), None)
     own = kept_certificates(data / "tls", names_for(gateway_host, detector_host))
+    if given.plaintext:
+        return Tls({}, {}, from_here(gateway_host), own.authority)
     trusted = own.authority
     if given.tls_ca:
         trusted = data / "tls/trusted.pem"
@@ -39,7 +39,8 @@ def arrange_tls(data: Path, given: Deployment, gateway_host: str, detector_host:
         raise LowskyError("set both LOWSKY_TLS_CERT and LOWSKY_TLS_KEY, or neither")
     chain = _checked_chain(given.tls_cert, given.tls_key)
     holds_its_root = chain[-1].issuer == chain[-1].subject
-    authority = given.tls_ca or (given.tls_cert if holds_its_root else None)
+    public = None if holds_its_root else ssl.get_default_verify_paths().cafile
+    authority = given.tls_ca or Path(public or given.tls_cert)
     gateway = {"tls_cert": str(given.tls_cert), "tls_key": str(given.tls_key)}
     return Tls(shared, gateway, _name_in(chain[0], from_here(gateway_host)), authority)
 

@@ -63,10 +63,8 @@ def wire(options: Options) -> Plan:
             add(f"{stage}-{number}", {"pair": f"{pair}-{number}"})
 
     address = joined(tls.client_host, gateway_port)
-    trust = {"plaintext": True} if deployment.plaintext else {}
-    authority = str(tls.client_authority) if tls.client_authority else None
     token = best_token(Path(shared["tokens_file"]))
-    write_json(data / "client.json", address=address, token=token, ca=authority, **trust)
+    write_json(data / "client.json", address=address, token=token, ca=str(tls.client_authority))
     exports = (f"export {variable(name)}={shlex.quote(text)}\n" for name, text in sorted(shared.items()))
     write_private(data / "services.env", "".join(exports))
     _write_scrape_config(data, programs, shared["metrics_token"])

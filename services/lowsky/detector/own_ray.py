@@ -62,10 +62,10 @@ def _start_node(home: Path, deaf_port: int) -> Any:
         plasma_store_socket_name=str(home / "ray/store"),
         setup_worker_path=str(Path(__file__).with_name("ray_worker.py")),
         no_monitor=True,
-        include_log_monitor=False,
+        include_log_monitor=False,  # type: ignore[arg-type]
         include_dashboard=False,
         runtime_env_agent_port=deaf_port,
-        _system_config=dict(ray_settings.SYSTEM_CONFIG),
+        _system_config=dict(ray_settings.SYSTEM_CONFIG),  # type: ignore[arg-type]
     )
     with (
         patch.object(Node, "start_api_server", _declare_no_dashboard),
@@ -80,7 +80,7 @@ def _declare_no_dashboard(node: Any, **_: object) -> None:
 
     for kind in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
         name = getattr(_raylet, f"{kind}_PORT_NAME")
-        _raylet.persist_port(node.get_session_dir_path(), node._node_id, name, -1)
+        _raylet.persist_port(node.get_session_dir_path(), node._node_id, name, -1)  # type: ignore[attr-defined]
 
 
 def _kill_descendants() -> None:

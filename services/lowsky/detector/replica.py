@@ -7,7 +7,6 @@ from pathlib import Path
 
 import ray
 from ray import serve
-from ray._common.network_utils import build_address
 from ray._common.tls_utils import add_port_to_grpc_server
 from ray.serve._private import replica as serve_replica
 
@@ -70,7 +69,7 @@ def _gpu_runtime() -> Callable[[Path], Runtime]:
 
 def _listen_only_on_this_node() -> None:
     """Once a replica is made, Serve opens a port for it on every interface, and has no setting for that."""
-    address = build_address(ray.util.get_node_ip_address(), 0)
-    vars(serve_replica)["add_port_to_grpc_server"] = lambda server, _: add_port_to_grpc_server(
-        server, address
-    )
+    host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+    address = f"[{host}]:0" if ":" in host else f"{host}:0"
+    add_port: Callable[[object, str], int] = add_port_to_grpc_server
+    vars(serve_replica)["add_port_to_grpc_server"] = lambda server, _: add_port(server, address)

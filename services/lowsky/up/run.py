@@ -3,7 +3,9 @@
 import multiprocessing
 import os
 import shlex
+import shutil
 import signal
+import sys
 import time
 from contextlib import suppress
 from importlib.util import find_spec
@@ -85,7 +87,10 @@ def _send_plan(options: Options, parents_end: Connection, pipe: Connection) -> N
 
 def _first_command(data: Path) -> str:
     usual = Path(os.environ.get("LOWSKY_DATA") or click.get_app_dir("lowsky")).absolute()
-    return ("" if data == usual else f"LOWSKY_DATA={shlex.quote(str(data))} ") + "lowsky feeds list"
+    setting = "" if data == usual else f"LOWSKY_DATA={shlex.quote(str(data))} "
+    # `make up` runs .venv/bin/lowsky, which is not on the user's PATH.
+    by_path = Path(sys.argv[0]).name == "lowsky" and sys.argv[0] != shutil.which("lowsky")
+    return f"{setting}{shlex.quote(sys.argv[0]) if by_path else 'lowsky'} feeds list"
 
 
 def _report(news: str) -> None:

@@ -27,8 +27,8 @@ def generate(out):
 with tempfile.TemporaryDirectory() as folder:
     fresh, committed = generate(Path(folder)), sorted(PACKAGE.glob("*_pb2*"))
     if "--check" not in sys.argv:
-        for path in committed:
-            path.unlink()
+        for name in {path.name for path in committed} - {path.name for path in fresh}:
+            (PACKAGE / name).unlink()
         for path in fresh:
             shutil.copy(path, PACKAGE)
     elif len(fresh) != len(committed) or not all(map(filecmp.cmp, fresh, committed)):

@@ -56,9 +56,9 @@ class Archive:
         if update.sightings:
             self._remember(update)
         for event in update.opened:
-            self._dossier(event)
+            self.dossier(event)
         for event in update.closed:
-            self._dossier(event).close(event)
+            self.dossier(event).close(event)
             self._open.pop(event.track, None)
         if not self._dossiers or (update.time < self._next_look and not update.closed):
             return []
@@ -80,7 +80,8 @@ class Archive:
             if dossier := self._open.get(sighting.track):
                 dossier.see(sighting)
 
-    def _dossier(self, event: Event) -> Dossier:
+    def dossier(self, event: Event) -> Dossier:
+        """What has been gathered for the event so far. Asking for a new one opens it."""
         if event.id not in self._dossiers:
             dossier = self._dossiers[event.id] = self._open[event.track] = Dossier(self._out, event)
             for update in self._recent:

@@ -20,9 +20,9 @@ class Dossier:
         self.wanted = event.end + MARGIN  # and this is how far it is known to be needed
         self.snapshot_merit = 0.0
         self._out = out
-        self._folder = f"evidence/{event.id}"
-        self._snapshot: Stored | None = None
-        self._clips: list[tuple[Clip, Stored]] = []
+        self.folder = f"evidence/{event.id}"
+        self.snapshot: Stored | None = None
+        self.clips: list[tuple[Clip, Stored]] = []
         self._manifest: Stored | None = None
 
     def see(self, sighting: Sighting) -> None:
@@ -44,19 +44,19 @@ class Dossier:
             for sighting in self.sightings
             if clip.start <= sighting.time < clip.end - 0.001
         ]
-        boxes = store_json(self._out, f"{self._folder}/boxes-{len(self._clips) + 1}.json", rows)
-        self._clips.append((clip, boxes))
+        boxes = store_json(self._out, f"{self.folder}/boxes-{len(self.clips) + 1}.json", rows)
+        self.clips.append((clip, boxes))
 
     def set_snapshot(self, jpeg: bytes, merit: float) -> None:
-        self._snapshot = store(self._out, f"{self._folder}/snapshot.jpg", jpeg)
+        self.snapshot = store(self._out, f"{self.folder}/snapshot.jpg", jpeg)
         self.snapshot_merit = merit
 
     def write_manifest(self) -> None:
-        path = f"{self._folder}/manifest.json"
+        path = f"{self.folder}/manifest.json"
         manifest = {
             "format": 1,
             "event": asdict(replace(self.event, evidence=(*self._shown(), path))),
-            "snapshot": self._snapshot.path if self._snapshot else None,
+            "snapshot": self.snapshot.path if self.snapshot else None,
             "clips": [
                 {
                     "path": clip.file.path,
@@ -66,7 +66,7 @@ class Dossier:
                     "height": clip.size[1],
                     "boxes": boxes.path,
                 }
-                for clip, boxes in self._clips
+                for clip, boxes in self.clips
             ],
             "files": {file.path: file.sha256 for file in self._files()},
         }
@@ -77,9 +77,9 @@ class Dossier:
         return replace(self.event, evidence=(*self._shown(), *manifest))
 
     def _shown(self) -> list[str]:
-        snapshot = [self._snapshot.path] if self._snapshot else []
-        return [clip.file.path for clip, _ in self._clips] + snapshot
+        snapshot = [self.snapshot.path] if self.snapshot else []
+        return [clip.file.path for clip, _ in self.clips] + snapshot
 
     def _files(self) -> list[Stored]:
-        snapshot = [self._snapshot] if self._snapshot else []
-        return snapshot + [file for clip, boxes in self._clips for file in (clip.file, boxes)]
+        snapshot = [self.snapshot] if self.snapshot else []
+        return snapshot + [file for clip, boxes in self.clips for file in (clip.file, boxes)]

@@ -68,11 +68,17 @@ class Leases:
 
     def commit(self, lease: Lease, commands: Iterable[Command]) -> list[Any]:
         """Checks the fence and runs the commands, in one atomic step."""
-        words = [word for command in commands for word in (len(command), *command)]
-        replies: list[Any] | None = self._commit(args=[self._stage, lease.uid, lease.holder, *words])
+        replies: list[Any] | None = self._commit(args=self._words(lease, commands))
         if replies is None:
             raise FencedError(lease.uid)
         return replies
+
+    def report(self, reports: Iterable[tuple[Lease, list[Command]]]) -> None:
+        """Many commits in one trip to the disk. Those that are fenced out are dropped."""
+        pipe = self._bus.durable.pipeline(transaction=False)
+        for lease, commands in reports:
+            self._commit(args=self._words(lease, commands), client=pipe)
+        pipe.execute()
 
     def leave(self) -> None:
         """Lets the others take over now, without waiting for the leases to run out."""
@@ -82,3 +88,7 @@ class Leases:
         with suppress(BusError):
             self._bus.durable.zrem(f"lowsky:workers:{self._stage}", self._worker)
         self._worker = secrets.token_hex(6)
+
+    def _words(self, lease: Lease, commands: Iterable[Command]) -> list[object]:
+        words = [word for command in commands for word in (len(command), *command)]
+        return [self._stage, lease.uid, lease.holder, *words]

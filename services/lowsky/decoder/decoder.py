@@ -35,13 +35,24 @@ class Stop(Protocol):
 class Decoder:
     """Enter it, then iterate once. Whatever can be read is yielded before a `SourceError` is raised."""
 
-    def __init__(self, source: Source, stop: Stop | None = None, threads: int = 1) -> None:
+    def __init__(
+        self,
+        source: Source,
+        stop: Stop | None = None,
+        threads: int = 1,
+        start: float = 0.0,
+        ring: RingTape | None = None,
+    ) -> None:
+        """An endless source's first frame gets the time `start`, and its packets go to `ring`."""
         self.source = source
+        self.arrival = 0.0  # when the newest frame's data came, by the monotonic clock
         self.frame_count: int | None = None  # an estimate, known once entered
         self.shed = 0  # live frames dropped because the consumer was slow; `Frame.index` counts them too
         self._stop = stop
         self._threads = threads
-        self._tape = RingTape() if source.live else StoredTape(source)
+        self._start = start
+        self._receiver: Receiver | None = None
+        self._tape = (ring or RingTape()) if source.live else StoredTape(source)
         self.footage: Footage = self._tape
         self._cleanup = ExitStack()
         self._frames: Iterator[Frame] | None = None
@@ -56,7 +67,7 @@ class Decoder:
         self._cleanup.callback(self._tape.close)
         if isinstance(self._tape, RingTape) and is_endless(self.source, container, stream):
             self._tape.live = True
-            receiver = Receiver(self.source, container, stream, self._tape)
+            receiver = self._receiver = Receiver(self.source, container, stream, self._tape, self._start)
             receiver.start()
             self._cleanup.callback(receiver.close)
             self._frames = self._follow(self._tape, receiver)
@@ -75,6 +86,11 @@ class Decoder:
             raise RuntimeError("iterate a Decoder inside its `with` block")
         return self._frames
 
+    @property
+    def outage(self) -> str | None:
+        """Why an endless source is down, while it is."""
+        return self._receiver.outage if self._receiver else None
+
     def _read(self, container: InputContainer, stream: VideoStream) -> Iterator[Frame]:
         coding = Coding(container, stream)
         unpacker = Unpacker(coding, self._threads)
@@ -84,6 +100,7 @@ class Decoder:
                 if self._stopped():
                     return
                 self._tape.add(packet, coding)
+                self.arrival = time.monotonic()
                 for when, picture in unpacker.decode(packet):
                     yield self._frame(when, picture, coding)
         except av.FFmpegError as error:
@@ -120,7 +137,7 @@ class Decoder:
             if unpacker is None or unpacker.coding is not kept.coding or kept.number != number:
                 unpacker = Unpacker(kept.coding, self._threads, after=self._time)
             self.shed += kept.number - number
-            number = kept.number + 1
+            number, self.arrival = kept.number + 1, kept.arrival
             for when, picture in unpacker.decode(kept.packet):
                 if self._yielded and time.monotonic() - kept.arrival > SHED_AFTER:
                     self._note_form(when, picture, kept.coding)

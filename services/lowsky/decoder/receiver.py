@@ -10,26 +10,29 @@ from av.video.stream import VideoStream
 from lowsky.core.errors import SourceError
 from lowsky.core.footage import TICKS
 from lowsky.core.logs import logger
+from lowsky.decoder.ring import RingTape
 from lowsky.video.clock import timed_packets
 from lowsky.video.coding import Coding
 from lowsky.video.opening import cause, open_video
 from lowsky.video.sources import Source
-from lowsky.video.tape import Tape
 
 FIRST_PAUSE = 0.5  # seconds before reconnecting; doubled after each failure
-LONGEST_PAUSE = 8.0
+LONGEST_PAUSE = 4.0
 
 
 class Receiver(threading.Thread):
     """Only receives. Decoding is left to the consumer, so a slow one never backs up the network."""
 
-    def __init__(self, source: Source, container: InputContainer, stream: VideoStream, tape: Tape) -> None:
+    def __init__(
+        self, source: Source, container: InputContainer, stream: VideoStream, tape: RingTape, start: float
+    ) -> None:
         super().__init__(name="receiver", daemon=True)
+        self.outage: str | None = None
         self._source = source
         self._first = container, stream
         self._tape = tape
         self._closing = threading.Event()
-        self._newest = 0.0  # source time
+        self._newest = start  # source time
         self._heard: float | None = None  # when the last packet came, by the monotonic clock
 
     def close(self) -> None:
@@ -45,6 +48,7 @@ class Receiver(threading.Thread):
             reason = self._receive(*connection)
             if self._closing.is_set():
                 return
+            self.outage = f"{self._source.name}: {reason}"
             logger().warning("source down", source=self._source.name, reason=reason)
             if self._heard is not None and self._heard - began > LONGEST_PAUSE:
                 pause = FIRST_PAUSE
@@ -57,14 +61,16 @@ class Receiver(threading.Thread):
         try:
             connection = open_video(self._source)
         except SourceError as error:
+            self.outage = str(error)
             logger().debug("source still down", reason=str(error))
             return None
+        self.outage = None
         logger().info("source up again", source=self._source.name)
         return connection
 
     def _receive(self, container: InputContainer, stream: VideoStream) -> str:
         """Returns why the connection ended."""
-        start = 0.0 if self._heard is None else self._newest + time.monotonic() - self._heard
+        start = self._newest + (0 if self._heard is None else time.monotonic() - self._heard)
         with container:
             coding = Coding(container, stream)
             try:

@@ -29,8 +29,9 @@ class Kept:
 class RingTape(Tape):
     """One thread may add packets while another reads them."""
 
-    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, max_bytes: int = MAX_BYTES, seconds: float = SECONDS) -> None:
         super().__init__()
+        self._seconds = seconds
         self._max_bytes = max_bytes
         self._kept: deque[Kept] = deque()
         self._bytes = 0
@@ -48,7 +49,7 @@ class RingTape(Tape):
             self._count += 1
             self._bytes += packet.size + PACKET_OVERHEAD
             while len(self._kept) > 1 and (
-                self._bytes > self._max_bytes or uptime - self._kept[0].uptime > SECONDS
+                self._bytes > self._max_bytes or uptime - self._kept[0].uptime > self._seconds
             ):
                 self._bytes -= self._kept.popleft().packet.size + PACKET_OVERHEAD
             self._changed.notify()
@@ -63,6 +64,11 @@ class RingTape(Tape):
                 return wanted
             later = takewhile(lambda kept: kept is not wanted, reversed(self._kept))
             return next((kept for kept in later if kept.packet.is_keyframe), wanted)
+
+    def since(self, number: int) -> list[Kept]:
+        """The packets from `number` on, as far as they are still kept."""
+        with self._changed:
+            return list(takewhile(lambda kept: kept.number >= number, reversed(self._kept)))[::-1]
 
     def key_times(self) -> list[float]:
         with self._changed:

@@ -26,7 +26,7 @@ class Fusion:
                 f"alert_on: the model has no class {min(strange)!r}; it has {', '.join(model.classes)}"
             )
         self._source = source
-        self._id_prefix = _id_prefix(source)
+        self._id_prefix = id_prefix(source, source)
         self._alert_on = settings.alert_on
         self._classes = model.classes
         self._thresholds = model.thresholds
@@ -99,7 +99,7 @@ class Fusion:
         )
 
 
-def _id_prefix(source: str) -> str:
-    """Readable, safe in a file name, and different for two sources that share a file name."""
-    stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(source).stem)[:40].strip("-") or "feed"
-    return f"{stem}-{hashlib.sha256(source.encode(errors='backslashreplace')).hexdigest()[:8]}"
+def id_prefix(name: str, identity: str) -> str:
+    """Readable, safe in a file name, and different for two identities that share a name."""
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(name).stem)[:40].strip("-") or "feed"
+    return f"{stem}-{hashlib.sha256(identity.encode(errors='backslashreplace')).hexdigest()[:8]}"

@@ -30,7 +30,7 @@ def serve_metrics(deployment: Deployment) -> int:
     class Handler(MetricsHandler):
         timeout = 10
 
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             if self.path == "/healthz":
                 healthy = time.monotonic() - _last_pulse < PULSE_S
                 self._reply(HTTPStatus.OK if healthy else HTTPStatus.SERVICE_UNAVAILABLE)

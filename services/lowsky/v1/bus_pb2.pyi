@@ -106,11 +106,14 @@ class Progress(_message.Message):
     PROCESSED_FPS_FIELD_NUMBER: _builtins.int
     SHED_FPS_FIELD_NUMBER: _builtins.int
     UTC_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     processed: _builtins.int
     shed: _builtins.int
     processed_fps: _builtins.float
     shed_fps: _builtins.float
     utc: _builtins.float
+    time: _builtins.float
+    """Frames up to this time are counted."""
     def __init__(
         self,
         *,
@@ -119,10 +122,11 @@ class Progress(_message.Message):
         processed_fps: _builtins.float = ...,
         shed_fps: _builtins.float = ...,
         utc: _builtins.float = ...,
+        time: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "utc", b"utc"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "time", b"time", "utc", b"utc"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,11 +142,14 @@ class Run(_message.Message):
     EPOCH_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     FINITE_FIELD_NUMBER: _builtins.int
+    ALERT_ON_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     epoch: _builtins.int
     model: _builtins.str
     finite: _builtins.bool
     """A file: it is slowed and retried, never shed, and each run starts at its first frame."""
+    @_builtins.property
+    def alert_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -150,10 +157,11 @@ class Run(_message.Message):
         epoch: _builtins.int = ...,
         model: _builtins.str = ...,
         finite: _builtins.bool = ...,
+        alert_on: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "finite", b"finite", "model", b"model", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_on", b"alert_on", "epoch", b"epoch", "finite", b"finite", "model", b"model", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

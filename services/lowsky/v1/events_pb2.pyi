@@ -43,6 +43,7 @@ class Event(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
+    RECORDED_AT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
     """Rises when it opens, alerts, closes, gains evidence, or is held or released."""
@@ -75,6 +76,10 @@ class Event(_message.Message):
 
     @_builtins.property
     def evidence(self) -> Global___Evidence: ...
+    @_builtins.property
+    def recorded_at(self) -> _timestamp_pb2.Timestamp:
+        """When it last opened, alerted or closed, by the server's clock. Retention counts from here."""
+
     def __init__(
         self,
         *,
@@ -95,10 +100,11 @@ class Event(_message.Message):
         model: _builtins.str = ...,
         evidence: Global___Evidence | None = ...,
         held: _builtins.bool = ...,
+        recorded_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "ended_at", b"ended_at", "evidence", b"evidence", "started_at", b"started_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "ended_at", b"ended_at", "evidence", b"evidence", "recorded_at", b"recorded_at", "started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "closed", b"closed", "end", b"end", "ended_at", b"ended_at", "evidence", b"evidence", "feed", b"feed", "held", b"held", "id", b"id", "label", b"label", "model", b"model", "revision", b"revision", "score", b"score", "start", b"start", "started_at", b"started_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "closed", b"closed", "end", b"end", "ended_at", b"ended_at", "evidence", b"evidence", "feed", b"feed", "held", b"held", "id", b"id", "label", b"label", "model", b"model", "recorded_at", b"recorded_at", "revision", b"revision", "score", b"score", "start", b"start", "started_at", b"started_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alert_time: _TypeAlias = _typing.Literal["alert_time"]  # noqa: Y015
     _WhichOneofArgType__alert_time: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time"]  # noqa: Y015

@@ -31,11 +31,7 @@ class Tape(ABC):
 
     def __init__(self) -> None:
         self.live = False
-        self._forms: tuple[Form, ...] = ()  # replaced and never changed, so other threads may read it
-
-    @abstractmethod
-    def add(self, packet: VideoPacket, coding: Coding) -> None:
-        """Take note of the next packet."""
+        self.forms: tuple[Form, ...] = ()  # replaced and never changed, so other threads may read it
 
     @abstractmethod
     def key_times(self) -> list[float]: ...
@@ -50,12 +46,12 @@ class Tape(ABC):
 
     def begin_stretch(self, time: float, coding: Coding, look: Look) -> None:
         # After a change within a connection, its header no longer describes the packets.
-        changed = bool(self._forms) and self._forms[-1].coding is coding
+        changed = bool(self.forms) and self.forms[-1].coding is coding
         form = Form(time, coding, look, not changed and not coding.lacks_display_times)
-        self._forms = (*self._forms[-FORMS_KEPT:], form)
+        self.forms = (*self.forms[-FORMS_KEPT:], form)
 
     def stretches(self, start: float, end: float) -> list[Stretch]:
-        forms = self._forms
+        forms = self.forms
         ends = [*(form.start for form in forms), math.inf][1:]
         return [
             Stretch(
@@ -90,4 +86,4 @@ class Tape(ABC):
                     yield Picture(time, partial(display.bgr, frame, form.look, reformatter))
 
     def _form_at(self, time: float) -> Form:
-        return next((form for form in reversed(self._forms) if form.start <= time), self._forms[0])
+        return next((form for form in reversed(self.forms) if form.start <= time), self.forms[0])

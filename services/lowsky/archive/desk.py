@@ -1,0 +1,168 @@
+"""One feed in the archive service: it plays fusion's log to an `Archive`, and stores what that cuts."""
+
+import itertools
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from lowsky.archive.archive import LONGEST_WAIT, Archive
+from lowsky.archive.case import Case
+from lowsky.archive.clip import LONGEST_LEAD_IN
+from lowsky.archive.dossier import MARGIN
+from lowsky.archive.files import Stored
+from lowsky.archive.reel import Reel
+from lowsky.archive.spool import SpoolTape
+from lowsky.bus import feeds, log
+from lowsky.bus.chunks import Chunks
+from lowsky.bus.connection import Bus, Command
+from lowsky.bus.events import EventIndex, revise_evidence
+from lowsky.bus.leases import FencedError, Lease, Leases
+from lowsky.core.errors import AwayError, LowskyError
+from lowsky.core.logs import logger
+from lowsky.core.messages import Update
+from lowsky.store.bucket import Bucket
+from lowsky.store.records import upload_key
+from lowsky.v1.bus_pb2 import LogEntry
+from lowsky.v1.events_pb2 import Evidence
+from lowsky.video.networks import Networks
+from lowsky.video.sources import client_file, client_stream
+from lowsky.video.tape import Tape
+
+KEPT_S = LONGEST_WAIT + LONGEST_LEAD_IN + 2 * MARGIN  # of log and footage, behind the newest entry
+SHARED_CLIPS = 256
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What all the feeds of one archive share."""
+
+    bus: Bus
+    bucket: Bucket
+    leases: Leases
+    networks: Networks
+    spool: Path
+
+
+class Desk:
+    """After any exception, close it and start another: the log and the index hold all that it needs."""
+
+    def __init__(self, place: Workplace, lease: Lease) -> None:
+        self.lease = lease
+        self.cases: dict[str, Case] = {}
+        self._place = place
+        self._index = EventIndex(place.bus)
+        self._home = place.spool / lease.uid
+        self._out = self._home / f"work-{lease.holder.split()[1].decode()}"
+        for earlier in self._home.glob("work-*"):
+            shutil.rmtree(earlier, ignore_errors=True)
+        self.spool = SpoolTape(self._home / "tape", Chunks(place.bus, lease.uid))
+        self._reel: Reel | None = None
+        self._archive: Archive | None = None
+        self._tracks = itertools.count()
+        self._sizes: dict[str, int] = {}  # of the files that were uploaded lately, by key
+        self._taken: deque[tuple[bytes, float]] = deque()
+
+    def take(self, cursor: bytes, entry: LogEntry) -> None:
+        update = self._update(entry)
+        commands: list[Command] = []
+        if archive := self._archive:
+            if self._reel:
+                self._reel.wind_to(entry.time + MARGIN, log.Log(self._place.bus).forms(self.lease.uid))
+            done = archive.process(update)
+            if all(trail.event.closed for trail in entry.trails):
+                done += archive.finish()
+            commands = self._store({event.id for event in done})
+        quiet = not self.cases and all(trail.event.closed for trail in entry.trails)
+        self._taken.append((cursor, entry.time))
+        spent = None
+        while self._taken and (quiet or self._taken[0][1] < entry.time - KEPT_S):
+            spent = self._taken.popleft()[0]
+        if commands or spent:
+            trim = [log.drop_through(self.lease.uid, spent)] if spent else []
+            self._place.leases.commit(self.lease, [*commands, *trim])
+            self.spool.forget(entry.time - KEPT_S)
+        if quiet:
+            self._archive = None
+            shutil.rmtree(self._out / "evidence", ignore_errors=True)
+
+    def finish(self) -> None:
+        """The feed has ended, and its log is played out."""
+        place, uid = self._place, self.lease.uid
+        self.close()
+        if self.lease.record.sha256:
+            self._patiently(lambda: place.bucket.delete(upload_key(uid)))
+        removed = any(record.removed for record in feeds.FeedRegistry(place.bus).records([uid]))
+        last = [*feeds.forget(uid), log.delete(uid)] if removed else []
+        place.leases.commit(self.lease, [feeds.done("archive", uid), *last])
+        shutil.rmtree(self._home, ignore_errors=True)
+
+    def close(self) -> None:
+        if self._reel:
+            self._reel.close()
+        shutil.rmtree(self._out, ignore_errors=True)
+
+    def _update(self, entry: LogEntry) -> Update:
+        update = Update(entry.time)
+        for trail in entry.trails:
+            event = trail.event
+            if event.id not in self.cases:
+                indexed = self._index.get(event.id)
+                evidence = indexed.evidence if indexed else Evidence()
+                if evidence.complete:
+                    continue
+                self._archive = self._archive or Archive(self._out, self._footage(entry.finite))
+                self.cases[event.id] = Case(self._archive, event, next(self._tracks), evidence)
+            case = self.cases[event.id]
+            case.event = event
+            update.sightings.extend(map(case.sighting, trail.sightings))
+            if event.closed:
+                update.closed.append(case.as_message())
+        return update
+
+    def _footage(self, finite: bool) -> Tape:
+        if finite and not self._reel:
+            feed, place, path = self.lease.record.feed, self._place, self._out / "video"
+            self._out.mkdir(parents=True, exist_ok=True)
+            try:
+                if feed.url:
+                    self._reel = Reel(client_stream(feed.url, place.networks))
+                else:
+                    self._patiently(lambda: place.bucket.download(upload_key(self.lease.uid), path))
+                    self._reel = Reel(client_file(feed.id, path, place.networks))
+            except LowskyError as error:
+                logger().warning("evidence incomplete", missing="footage", feed=feed.id, reason=str(error))
+        return self._reel or self.spool
+
+    def _store(self, complete: set[str]) -> list[Command]:
+        commands = []
+        for event_id, case in list(self.cases.items()):
+            if case.store(self._upload, event_id in complete):
+                commands += revise_evidence(case.event, case.evidence)
+            if event_id in complete:
+                shutil.rmtree(self._out / self.cases.pop(event_id).folder, ignore_errors=True)
+        return commands
+
+    def _upload(self, file: Stored, key: str) -> int:
+        path = self._out / file.path
+        if path.exists():  # or it is a clip that another event shares, and has uploaded
+            self._patiently(lambda: self._place.bucket.put(key, path))
+            self._sizes[key] = path.stat().st_size
+            path.unlink()
+        size = self._sizes[key] if key.startswith("clips/") else self._sizes.pop(key)
+        if len(self._sizes) > SHARED_CLIPS:
+            del self._sizes[next(iter(self._sizes))]
+        return size
+
+    def _patiently(self, call: Callable[[], T]) -> T:
+        """Waits for the store. The service goes on spooling this feed's footage meanwhile."""
+        while not self.lease.lost:
+            try:
+                return call()
+            except AwayError:
+                time.sleep(1)
+        raise FencedError(self.lease.uid)

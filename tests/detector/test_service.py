@@ -89,6 +89,7 @@ def service(tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
     remote = RemoteDetector(Deployment(detector_address=address, detector_token=TOKEN, plaintext=True))
     with tempfile.TemporaryDirectory(dir="/tmp") as temporary:  # pytest's are too long for Ray's sockets
+        Path(temporary, "lowsky-ray-of-a-killed-run", "ray").mkdir(parents=True)
         environment = os.environ | {
             "TMPDIR": temporary,
             "LOWSKY_DETECTOR_LISTEN": address,
@@ -189,6 +190,9 @@ def test_each_of_rays_ports_needs_a_token(service):
         with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
             codes = {channel.unary_unary(method).future(b"", PATIENCE_S).code() for method in methods}
         assert codes - {StatusCode.UNIMPLEMENTED} == {StatusCode.UNAUTHENTICATED}, address
+
+
+def test_rays_folder_is_private_and_a_killed_runs_is_cleared(service):
     (home,) = service.temporary.glob("lowsky-ray-*")
     assert home.stat().st_mode & 0o077 == 0
 

@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 import ray
 from ray import serve
+from ray.exceptions import RayError
+from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ApplicationStatus, ApplicationStatusOverview
 
@@ -84,6 +86,8 @@ class Models:
             try:
                 # While Serve replaces a changed model's replicas, calls go on.
                 self._models[name] = Model(stamp, self._deploy(name, bundle, stamp), bool(old and old.ready))
+            except (RayError, RayServeException):  # such as while the last of that name is being deleted
+                logger().warning("Serve did not take the model; trying again", model=printable(name))
             except Exception as error:  # whatever a bundle holds, it must not stop the others
                 self._give_up(name, stamp, str(error))
 

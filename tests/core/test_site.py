@@ -123,6 +123,16 @@ def test_leading_zeros_are_not_octal(load):
         ("gate:\n\tmethod: haar", "line 2: not valid YAML"),
         ("gate: &loop {ignore: *loop}", "nested too deeply"),
         ("gate: \0", "not UTF-8 text"),
+        ("feeds: [north]", "feeds should hold keys and values"),
+        ("feed: {}", "feed: unknown key; did you mean feeds?"),
+        ("feeds:\n  north:", "feeds.north.url: is missing"),
+        ("feeds:\n  north:\n  url: rtsp://cam/1", "feeds.north.url: is missing"),
+        ("feeds: {north: clip.mp4}", "feeds.north.url: should be an address"),
+        ("feeds: {north: {uri: rtsp://cam/1}}", "feeds.north.uri: unknown key; did you mean url?"),
+        ("feeds: {north: {url: rtsp://cam/1, model: [a]}}", "feeds.north.model: should be a model's name"),
+        ("feeds: {a: {url: rtsp://cam/1, gate: {method: x}}}", "feeds.a.gate.method: should be 'contrast'"),
+        ("feeds: {'': rtsp://cam/1}", "feeds: a feed's id should be 1 to 100 printable"),
+        ("feeds:\n  a: rtsp://cam/1\n  a: rtsp://cam/2", "line 3: a is given twice"),
     ],
 )
 def test_mistakes_are_named_in_one_line(load, text, message):
@@ -140,6 +150,44 @@ def test_a_password_is_never_repeated(load, ending):
     assert "hunter2" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    "feeds",
+    [
+        "{URL: {}}",
+        "[URL]",
+        "{a: {url: [URL]}}",
+        "{a: {url: rtsp://cam/1, gate: URL}}",
+        "{a: {url: rtsp://cam/1, model: URL}}",
+        "{a: {url: admin:hunter2@cam/live}}",
+        "{a: {url: rtsp://admin:x,hunter2@cam/live}}",
+        "{a: rtsp://admin:x,hunter2@cam/live}",
+        "{a: rtsp://admin:x,hunter2,y@cam/live}",
+    ],
+)
+def test_a_feeds_password_is_never_repeated(load, feeds):
+    with pytest.raises(LowskyError, match="feeds") as raised:
+        load("feeds: " + feeds.replace("URL", "rtsp://admin:hunter2@cam/live"))
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_feeds_own_settings_go_on_top_of_the_patterns_that_match_its_id_or_address(load):
+    feeds = """
+feeds:
+  007: rtsp://admin:p@ss#1@10.0.0.7/main
+  north.mp4:
+    url: rtsp://cam/1
+    model: night
+    gate: {method: haar}
+"""
+    site = load(SITE + feeds)
+    first, second = site.feeds["007"], site.feeds["north.mp4"]
+    assert (first.url, first.model) == ("rtsp://admin:p@ss#1@10.0.0.7/main", "")
+    assert first.settings == Settings(GateSettings(max_candidates=12), FusionSettings(()))
+    assert (second.model, second.settings.gate) == ("night", GateSettings("haar", 12, (TRIANGLE,)))
+    assert site.settings_for("south.mp4") == load(SITE).settings_for("south.mp4")
+    assert "p@ss" not in repr(site)
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(LowskyError, match=r"absent\.yaml: No such file"):
         load_site(tmp_path / "absent.yaml", public_name)
@@ -149,6 +197,9 @@ words = st.sampled_from(
     [
         "version",
         "sources",
+        "feeds",
+        "url",
+        "rtsp://cam/1",
         "gate",
         "fusion",
         "method",
@@ -179,5 +230,6 @@ def test_any_document_is_usable_or_refused_in_one_line(load, tree):
 def test_the_example_in_the_manual(load):
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     site = load(manual.split("```yaml")[1].split("```")[0])
+    assert list(load(manual.split("```yaml")[2].split("```")[0]).feeds) == ["north-gate", "helipad"]
     assert len(site.settings_for("rtsp://10.0.0.7/main").gate.ignore) == 2
     assert site.settings_for("day/helipad-3.mp4").fusion.alert_on == ("drone",)

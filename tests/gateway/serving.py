@@ -63,6 +63,14 @@ def serving(deployment, folder, **changes):
         thread.join()
 
 
+@contextmanager
+def refused(code, words=""):
+    with pytest.raises(grpc.RpcError) as raised:
+        yield raised
+    assert raised.value.code().name == code, raised.value.details()
+    assert words in raised.value.details()
+
+
 @pytest.fixture
 def gateway(deployment, tmp_path):
     with serving(deployment, tmp_path) as served:

@@ -100,6 +100,7 @@ def _site(common: Tree, public_name: Callable[[str], str]) -> Site:
         raise LowskyError(f"version: this lowsky reads version {VERSION}, not {version}")
     overrides = _mapping(common.pop("sources", {}), "sources")
     feeds = _mapping(common.pop("feeds", {}), "feeds")
+    _check_unsplit(feeds, "feeds")
     _validated(common)
     for pattern, override in overrides.items():
         where = f"sources.{pattern}"
@@ -115,9 +116,8 @@ def _feed(site: Site, feed_id: str, entry: Any, public_name: Callable[[str], str
         raise LowskyError(f"feeds: {error}") from None
     where = f"feeds.{feed_id}"
     override = {"url": entry} if isinstance(entry, str) else dict(_mapping(entry, where))
-    if any("@" in key for key in override):  # within braces, a comma in a password starts a new key
-        raise LowskyError(f"{where}.url: should be in quotes")
-    url, model = override.pop("url", None), override.pop("model", "") or ""
+    _check_unsplit(override, where)
+    url, model = override.pop("url", ""), override.pop("model", "") or ""
     is_address = isinstance(url, str) and "://" in url
     names = [feed_id, public_name(url)] if is_address else [feed_id]
     settings = _validated(_merged(site.tree_for(*names), override), where)  # first, to catch a misspelt url
@@ -127,6 +127,12 @@ def _feed(site: Site, feed_id: str, entry: Any, public_name: Callable[[str], str
     if not isinstance(model, str) or _may_hold_secret(model):
         raise LowskyError(f"{where}.model: should be a model's name")
     return DeclaredFeed(url, model, settings)
+
+
+def _check_unsplit(tree: Tree, where: str) -> None:
+    """Within braces, a comma in a password starts a new key, which has no value."""
+    if any("@" in key and not value for key, value in tree.items()):
+        raise LowskyError(f"{where}: an address that holds a comma should be in quotes")
 
 
 def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -> Any:

@@ -16,7 +16,7 @@ from lowsky.v1.bus_pb2 import FeedRecord
 from lowsky.v1.feeds_pb2 import FEED_KIND_PULLED, FEED_KIND_UPLOADED, Feed
 from lowsky.video.urls import public_name
 
-MODEL_WAIT_S = 5.0  # the service's pulse waits too
+MODEL_WAIT_S = 8.0  # in all, since the service's pulse waits too
 
 
 class DeclaredFeeds:
@@ -41,9 +41,12 @@ class DeclaredFeeds:
             return
         self._loaded = content
         try:
+            if content == b"":  # far more often a failed write than a wish to stop every camera
+                raise LowskyError(f"{self._path}: is empty; to remove all its feeds, leave `feeds:` in it")
             site, wanted = self._load()
-            for model in _models_of(wanted) - _models_of(self._wanted):
-                self._models.warm(model, MODEL_WAIT_S)
+            new_models = _models_of(wanted) - _models_of(self._wanted)
+            for model in new_models:
+                self._models.warm(model, MODEL_WAIT_S / len(new_models))
         except LowskyError as error:
             logger().error("the site's file is ignored until it is mended", problem=str(error))
             return

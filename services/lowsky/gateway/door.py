@@ -56,7 +56,7 @@ class Door(grpc.ServerInterceptor):
         authorization = str(dict(details.invocation_metadata).get("authorization", ""))
 
         def call(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            code, message, done = StatusCode.OK, "", False
+            code = StatusCode.OK
             try:
                 if details.method not in FOR_ANYONE:
                     CALLER.set(_allowed(self._tokens.caller(authorization), details.method).name)
@@ -66,13 +66,12 @@ class Door(grpc.ServerInterceptor):
                         yield from replies
                 if not handler.response_streaming:  # the place is free before the caller can ask again
                     yield replies
-                done = True
             except Exception as error:
                 code, message = status_of(error)
                 context.set_code(code)
                 context.set_details(message)
             finally:
-                if not done and not context.is_active():
+                if not context.is_active():
                     late = context.time_remaining() <= 0
                     code = StatusCode.DEADLINE_EXCEEDED if late else StatusCode.CANCELLED
                 CALLS.labels(name, code.name).inc()

@@ -1,5 +1,7 @@
 """The models that feeds may name, and the detector service that runs them."""
 
+import time
+
 import grpc
 import numpy as np
 from grpc import StatusCode
@@ -14,6 +16,8 @@ from lowsky.rpc.detector import PASSING, RemoteDetector
 from lowsky.rpc.regions import unpack_answers
 
 DEFAULT = SHIPPED.name
+STARTING = "is starting"  # how the detector's refusal ends while it loads a model
+RETRY_S = 0.25
 _NO_REGIONS = Regions(
     [],
     np.zeros((0, CROP_PLANES, CROP_SIZE, CROP_SIZE), np.uint8),
@@ -49,13 +53,19 @@ class Models:
         self._detector.close()
 
     def _ask(self, model: str, regions: Regions, wait_s: float) -> bytes:
-        call = self._detector.ask(model, regions, wait_s)
-        try:
-            return call.result().answers
-        except grpc.RpcError as error:
-            if error.code() in (*PASSING, StatusCode.UNAUTHENTICATED):
-                raise AwayError(f"the detector can't be used just now ({error.code().name})") from None
-            raise _broken(model, error.details() or error.code().name) from None
+        deadline = time.monotonic() + wait_s
+        while True:
+            try:
+                return self._detector.ask(model, regions, deadline - time.monotonic()).result().answers
+            except grpc.RpcError as error:
+                code, cause = error.code(), error.details() or ""
+            if code not in (*PASSING, StatusCode.UNAUTHENTICATED):
+                raise _broken(model, cause or code.name)
+            if not cause.endswith(STARTING):
+                raise AwayError(f"the detector can't be used just now ({code.name})")
+            if time.monotonic() + 2 * RETRY_S > deadline:
+                raise AwayError(cause)
+            time.sleep(RETRY_S)
 
 
 def _broken(model: str, cause: str) -> RefusedError:

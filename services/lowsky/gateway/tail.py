@@ -82,7 +82,7 @@ class Tail:
             while change := self._recent.get(cursor):
                 changes.append(change)
                 cursor = change[0]
-            if cursor == self._newest:
+            if changes or cursor == self._newest:
                 return changes
         return self._read(cursor)
 

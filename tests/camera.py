@@ -13,7 +13,8 @@ class Camera:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.video = video
-        self.server = self.publisher = None
+        self.server = None
+        self.publishers = []
         self._log = folder / "mediamtx.log"
         self._settings = folder / "mediamtx.yml"
         # mediamtx takes only a few special characters in a plain password.
@@ -25,24 +26,27 @@ class Camera:
                 {"user": "any", "permissions": [{"action": "publish"}]},
                 {"user": "admin", "pass": hashed, "permissions": [{"action": "read"}]},
             ],
-            "paths": {"sky": {}},
+            "paths": {"all_others": {}},
         }
         self._settings.write_text(json.dumps(settings))
 
-    def url(self, typed_password="secret"):
-        return f"rtsp://admin:{typed_password}@127.0.0.1:{self.port}/sky"
+    def url(self, typed_password="secret", path="sky"):
+        return f"rtsp://admin:{typed_password}@127.0.0.1:{self.port}/{path}"
 
     def start(self):
         with self._log.open("w") as log:
             self.server = subprocess.Popen(["mediamtx", self._settings], stdout=log, cwd=self._log.parent)
         self._await(f"127.0.0.1:{self.port}")
-        play = ["ffmpeg", "-v", "quiet", "-nostdin", "-re", "-stream_loop", "-1", "-i", self.video]
-        send = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/sky"]
-        self.publisher = subprocess.Popen(play + send)
-        self._await("is publishing")
+        self.play(self.video, "sky")
+
+    def play(self, video, path):
+        play = ["ffmpeg", "-v", "quiet", "-nostdin", "-re", "-stream_loop", "-1", "-i", video]
+        send = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/{path}"]
+        self.publishers.append(subprocess.Popen(play + send))
+        self._await(f"is publishing to path '{path}'")
 
     def stop(self):
-        for process in (self.server, self.publisher):
+        for process in (self.server, *self.publishers):
             if process:
                 process.kill()
                 process.wait()

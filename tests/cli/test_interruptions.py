@@ -131,7 +131,7 @@ def test_live_feeds_all_run_on_one_core_and_their_gaps_are_reported(clip, tmp_pa
                 line = process.stdout.readline()
                 assert line.startswith("ALERT")
                 alerts += line
-            camera.publisher.send_signal(signal.SIGSTOP)
+            camera.publishers[0].send_signal(signal.SIGSTOP)
             log = process.stderr.readline()
             assert "source down" in log
             process.send_signal(signal.SIGINT)

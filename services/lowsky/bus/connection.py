@@ -35,6 +35,7 @@ def _connect(url: str, setting: str) -> Client:
         return redis.Redis.from_url(
             url,
             protocol=2,
+            max_connections=4000,  # a thread for each feed, watch and push
             socket_connect_timeout=2,
             retry=Retry(NoBackoff(), 0),  # a write whose reply was lost must not be sent again unseen
             maint_notifications_config=MaintNotificationsConfig(enabled=False),

@@ -5,6 +5,7 @@ and by id in a file, which is replayed from its start and gives the same tracks 
 """
 
 from collections import deque
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -35,7 +36,7 @@ class Ledger:
         self._recorded = saved.time if saved.epoch else -1.0  # frames up to here have had their say
         self._logged = saved.time
         self._count = saved.events
-        self._orphans = list(saved.open)
+        self._orphans = list(map(deepcopy, saved.open))
         self._orphans_until: float | None = None
         self._open: dict[int, _Open] = {}  # by track
         self._closed: list[_Open] = []
@@ -54,6 +55,11 @@ class Ledger:
         return time <= self._recorded
 
     def note(self, update: messages.Update, stamp: Stamp) -> None:
+        replaying = self.has_recorded(update.time)
+        if not replaying and self._orphans_until is None:
+            self._orphans_until = update.time + ORPHAN_S
+            for orphan in self._orphans:
+                orphan.unwatched += update.time - self.time
         self.time = max(self.time, update.time)
         for sighting in update.sightings:
             self._recent.append((sighting, stamp))
@@ -61,7 +67,6 @@ class Ledger:
                 _see(known, sighting, stamp)
         while self._recent and self._recent[0][0].time < update.time - OPENING_DELAY_S:
             self._recent.popleft()
-        replaying = self.has_recorded(update.time)
         for event in update.opened:
             self._take_up(event, stamp, replaying)
         for event in update.alerted:
@@ -76,10 +81,8 @@ class Ledger:
         for event in update.closed:
             if self._take_up(event, stamp, replaying):
                 self._close(self._open.pop(event.track), event)
-        if not replaying:
-            self._orphans_until = self._orphans_until or update.time + ORPHAN_S
-            if update.time > self._orphans_until:
-                self._close_orphans()
+        if self._orphans_until and update.time > self._orphans_until:
+            self._close_orphans()
 
     def close_all(self, verdicts: list[messages.Event]) -> None:
         by_track = {event.track: event for event in verdicts}
@@ -153,7 +156,7 @@ class Ledger:
 
     def _revise(self, event: Event) -> None:
         event.recorded_at.GetCurrentTime()
-        self._revisions.append(Event.FromString(event.SerializeToString()))
+        self._revisions.append(deepcopy(event))
 
 
 def _see(known: _Open, sighting: messages.Sighting, stamp: Stamp) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from lowsky.core.messages import UNKNOWN
-from lowsky.fusion.track import WANDER_PX_PER_S
+from lowsky.fusion.track import LONGEST_PREDICTION_S, WANDER_PX_PER_S
 from lowsky.v1.bus_pb2 import Sighting, Trail
 
 LONGEST_BREAK_S = 60.0
@@ -21,12 +21,14 @@ def carried_on(orphans: Sequence[Trail], label: str, first: Sighting, width: int
 
 
 def _share_of_reach(orphan: Trail, first: Sighting, width: int) -> float:
-    if not orphan.sightings or first.time - orphan.sightings[-1].time > LONGEST_BREAK_S:
+    """Only unwatched time widens the reach for long: an object that flew on in view would have been seen."""
+    if not orphan.sightings or orphan.unwatched > LONGEST_BREAK_S:
         return math.inf
     before, last = orphan.sightings[0], orphan.sightings[-1]
     speed = math.dist(_centre(before), _centre(last)) / max(last.time - before.time, 0.1)
+    seconds = max(min(first.time - last.time, orphan.unwatched + LONGEST_PREDICTION_S), 0.5)
     wander = WANDER_PX_PER_S * max(width / 1280, 1)
-    reach = 2 * max(last.box.width, last.box.height, 4) + (speed + wander) * max(first.time - last.time, 0.5)
+    reach = 2 * max(last.box.width, last.box.height, 4) + (speed + wander) * seconds
     return math.dist(_centre(last), _centre(first)) / reach
 
 

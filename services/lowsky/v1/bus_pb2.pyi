@@ -406,6 +406,9 @@ class Trail(_message.Message):
 
     EVENT_FIELD_NUMBER: _builtins.int
     SIGHTINGS_FIELD_NUMBER: _builtins.int
+    UNWATCHED_FIELD_NUMBER: _builtins.int
+    unwatched: _builtins.float
+    """In a checkpoint: for how long the feed has gone unwatched since the last sighting."""
     @_builtins.property
     def event(self) -> _events_pb2.Event: ...
     @_builtins.property
@@ -415,10 +418,11 @@ class Trail(_message.Message):
         *,
         event: _events_pb2.Event | None = ...,
         sightings: _abc.Iterable[Global___Sighting] | None = ...,
+        unwatched: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "sightings", b"sightings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "sightings", b"sightings", "unwatched", b"unwatched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

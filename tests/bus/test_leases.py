@@ -1,0 +1,77 @@
+import random
+import time
+
+import pytest
+
+from lowsky.bus.feeds import FeedRegistry, next_epoch
+from lowsky.bus.leases import FencedError, Leases
+from tests.bus.feeds import add_feed
+
+
+def settle(workers):
+    for _ in range(3):
+        for worker in workers:
+            worker.renew()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_feeds_are_shared_evenly_and_never_twice_as_workers_and_feeds_come_and_go(bus, seed):
+    rng, feeds, workers = random.Random(seed), {}, [Leases(bus, "fusion", 600)]
+    for step in range(40):
+        move = rng.choice(["feed", "feed", "feed", "remove", "join", "leave"])
+        if move == "feed":
+            feeds[str(step)] = add_feed(bus, str(step))
+        elif move == "remove" and feeds:
+            bus.durable.srem("lowsky:todo:fusion", feeds.pop(rng.choice(sorted(feeds))))
+        elif move == "join":
+            workers.append(Leases(bus, "fusion", 600))
+        elif len(workers) > 1:
+            workers.pop(rng.randrange(len(workers))).leave()
+        settle(workers)
+        assert sorted(uid for worker in workers for uid in worker.held) == sorted(feeds.values())
+        assert max(len(worker.held) for worker in workers) == -(-len(feeds) // len(workers))
+
+
+def test_an_owner_that_was_away_is_fenced_out(bus):
+    uid, old, new = add_feed(bus, "north"), Leases(bus, "fusion", 0.05), Leases(bus, "fusion", 600)
+    old.renew()
+    stale = old.held[uid]
+    time.sleep(0.1)
+    new.renew()
+    with pytest.raises(FencedError):
+        old.commit(stale, [next_epoch(uid)])
+    assert new.commit(new.held[uid], [next_epoch(uid)]) == [1]
+    old.renew()
+    assert stale.lost and not old.held
+
+
+def test_a_lease_that_comes_back_has_a_new_token(bus):
+    uid, worker = add_feed(bus, "north"), Leases(bus, "fusion", 600)
+    worker.renew()
+    first = worker.held[uid]
+    bus.durable.delete("lowsky:leases:fusion")
+    worker.renew()
+    assert first.lost and not worker.held[uid].lost
+    with pytest.raises(FencedError):
+        worker.commit(first, [])
+
+
+def test_pinned_feeds_stay_where_they_are(bus):
+    uids, first, second = (
+        {add_feed(bus, name) for name in "ab"},
+        Leases(bus, "fusion", 600),
+        Leases(bus, "fusion"),
+    )
+    for _ in range(3):
+        first.renew(pinned=uids)
+        second.renew()
+    assert set(first.held) == uids and not second.held
+
+
+def test_an_update_reaches_the_holder(bus):
+    uid, worker = add_feed(bus, "north"), Leases(bus, "decoder", 600)
+    worker.renew()
+    lease = worker.held[uid]
+    FeedRegistry(bus).update("north", lambda record: setattr(record.feed, "model", "night"))
+    worker.renew()
+    assert (lease.record.feed.model, lease.lost) == ("night", False)

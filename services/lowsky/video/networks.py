@@ -5,6 +5,7 @@ import socket
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from typing import Self
+from urllib.parse import unquote
 
 from lowsky.core.errors import SourceError
 from lowsky.video import urls
@@ -13,9 +14,9 @@ Address = IPv4Address | IPv6Address
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 UNSUPPORTED = f"not a supported kind of address (use {', '.join(PORTS)})"
-MAX_URL_BYTES = 2000  # FFmpeg cuts longer ones short
+MAX_URL_BYTES = 4000  # FFmpeg cuts addresses short at 4,096
 
-# Only what every parser splits in the same way, FFmpeg's included.
+# Only what every parser splits in the same way.
 _URL = re.compile(
     r"(?P<scheme>[a-z]+)://(?P<login>[^/?#]*@)?"
     r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)(?P<zone>%[\w.%-]*)?\]|(?P<name>[\w.-]{1,253}))"
@@ -52,13 +53,29 @@ class Target:
         parts = _URL.fullmatch(f"{scheme.lower()}://{rest}")
         if parts is None or (parts["ipv6"] and not isinstance(_literal(parts["ipv6"]), IPv6Address)):
             raise RefusedError("the address has no valid host and port")
+        if not unquote((parts["login"] or "").partition(":")[0]).isprintable():  # it is sent decoded
+            raise RefusedError("the user name holds a control character")
         if parts["zone"]:
             raise RefusedError("an address with a zone is link-local, which is never allowed")
         port = int(parts["port"] or PORTS[parts["scheme"]])
         if not 0 < port < 2**16:
             raise RefusedError("the port must be from 1 to 65535")
         host = parts["ipv6"] or parts["name"]
+        if not all(0 < len(label) < 64 for label in host.removesuffix(".").split(".")):
+            raise RefusedError("the address has no valid host and port")
         return cls(parts["scheme"], parts["login"] or "", host, port, parts["path"] or "")
+
+    @property
+    def bracketed_host(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
+    def authority(self) -> str:
+        return self.bracketed_host + ("" if self.port == PORTS[self.scheme] else f":{self.port}")
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,23 @@ from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
+from lowsky.video import guard
+from lowsky.video.networks import UNSUPPORTED, Networks
 from lowsky.video.sources import Source
+from lowsky.video.wire import Deadline
 
 MAX_PIXELS = 8192 * 8192
 SILENCE = 4.0  # seconds; FFmpeg may wait twice before it gives up, which is still within 10 s
 PLAYLIST_SILENCE = 30.0  # HLS is silent between its segments
+OPENING = 8.0  # seconds for all that opening a client's stream takes: lookups, redirects and playlists
 NETWORK_PROTOCOLS = "rtsp,rtsps,rtp,http,https,httpproxy,tcp,tls,crypto"
+STREAM_OPTIONS = {
+    "protocol_whitelist": NETWORK_PROTOCOLS,
+    "rtsp_transport": "tcp",  # UDP loses packets, and would listen on every interface
+    "allowed_media_types": "video",
+    "analyzeduration": "1000000",
+}
+NOT_PLAIN = "not a plain video file (playlists are refused), or cut off or damaged before its first frame"
 NO_ANSWER = "no answer in time"
 TOO_LARGE = f"the picture is too large (the limit is {MAX_PIXELS:,} pixels, as in 8192x8192)"
 
@@ -28,7 +39,7 @@ def open_video(source: Source) -> tuple[InputContainer, VideoStream]:
     """The caller closes the container."""
     if problem := source.problem or (_file_problem(source) if source.kind == "file" else None):
         raise SourceError(f"{source.name}: {problem}")
-    container = _open(source)
+    container = _open(source) if source.networks is None else _open_guarded(source, source.networks)
     moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     stream = max(moving, key=_pixels, default=None)
     if stream is None:
@@ -76,20 +87,31 @@ def _open(source: Source) -> InputContainer:
     raise SourceError(f"{source.name}: {problem}")
 
 
+def _open_guarded(source: Source, networks: Networks) -> InputContainer:
+    if source.kind == "file":
+        return _open(source)
+    deadline, problem = Deadline(OPENING), UNSUPPORTED
+    for address in source.addresses:
+        try:
+            return guard.open_stream(address, networks, STREAM_OPTIONS, deadline, SILENCE, PLAYLIST_SILENCE)
+        except av.FFmpegError as error:
+            problem = cause(error)
+            if not isinstance(error, av.HTTPUnauthorizedError):
+                break
+    raise SourceError(f"{source.name}: can't be opened ({problem})")
+
+
 def _arguments(source: Source, address: str) -> dict[str, Any]:
     if source.kind == "file":
         # The prefix keeps a colon in the name from naming a protocol; the list keeps playlists local.
-        return {"file": f"file:{address}", "container_options": {"protocol_whitelist": "file"}}
+        options = {"protocol_whitelist": "file"}
+        if source.networks is not None:
+            options["format_whitelist"] = guard.PLAIN_FORMATS
+        return {"file": f"file:{address}", "container_options": options}
     if source.kind == "camera":
         return _camera_arguments(address) | {"timeout": SILENCE}
-    options = {
-        "protocol_whitelist": NETWORK_PROTOCOLS,
-        "rtsp_transport": "tcp",  # UDP loses packets, and would listen on every interface
-        "allowed_media_types": "video",
-        "analyzeduration": "1000000",
-    }
     timeout = PLAYLIST_SILENCE if ".m3u8" in address else SILENCE
-    return {"file": address, "container_options": options, "timeout": timeout}
+    return {"file": address, "container_options": STREAM_OPTIONS, "timeout": timeout}
 
 
 def _camera_arguments(device: str) -> dict[str, Any]:
@@ -115,6 +137,8 @@ def _open_problem(source: Source, error: av.FFmpegError) -> str:
         return f"can't be opened ({cause(error)})"
     if isinstance(error, OSError) and error.errno != errno.EIO:
         return f"can't be read ({cause(error)})"
+    if source.networks is not None:
+        return NOT_PLAIN
     return "not a video, or cut off or damaged before its first frame"
 
 

@@ -81,6 +81,7 @@ def _open_http(
     downloads, response = Downloads(fetcher), fetcher.get(url)
     file: Any = Download(downloads, response)
     size = file.size
+    kind: str | None
     try:
         if is_playlist(response):
             file, kind, silence = playlist(response), "hls", playlist_silence
@@ -112,7 +113,7 @@ def _open(
     timeout = (min(silence, deadline.left() / 2), silence)  # opening waits twice
     began = time.monotonic()
     try:
-        return av.open(
+        container: InputContainer = av.open(
             file,
             "r",
             kind,
@@ -125,6 +126,7 @@ def _open(
         if kind == "rtsp" and time.monotonic() - began >= timeout[0]:  # how RTSP reports its time-out
             raise TimeoutError from None
         raise
+    return container
 
 
 class _Fetched:

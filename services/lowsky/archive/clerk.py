@@ -20,7 +20,7 @@ from lowsky.v1.bus_pb2 import LogEntry
 
 FOOTAGE_DELAY_S = 1.5  # a live feed's packets reach the bus up to this long after its frames
 MOST_WAITING = 1000  # entries in memory; the rest wait in Redis
-NICENESS = 5
+NICENESS = 10
 
 
 class Clerk:

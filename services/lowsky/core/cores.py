@@ -11,3 +11,4 @@ def usable_cores() -> int:
 def give_way(niceness: int) -> None:
     """Lets this thread run only after more urgent ones. On Linux, niceness belongs to a thread."""
     os.nice(niceness)
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # on waking, it cuts no other thread short

@@ -24,8 +24,8 @@ from lowsky.video.opening import MAX_PIXELS, TOO_LARGE, cause, is_endless, open_
 from lowsky.video.sources import Source
 from lowsky.video.stored import StoredTape
 
-SHED_AFTER = 2.0  # seconds that a live packet may wait; after that it is decoded but not handed on
-SKIP_AFTER = 3.0  # and after this, decoding itself skips ahead to the newest key frame
+SKIP_AFTER = 1.0  # seconds that a live packet may wait; after that, decoding skips to the newest key frame
+SHED_AFTER = 2.0  # and after this, with no key frame to skip to, it is decoded but not handed on
 
 
 class Stop(Protocol):

@@ -8,6 +8,7 @@ from pathlib import Path
 _THRIFT = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it takes SIGTERM for a crash
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, it would upload the working directory
+    "RAY_worker_niceness": "0",  # or an alert would wait for every decoder
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000",

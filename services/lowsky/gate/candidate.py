@@ -55,8 +55,10 @@ class Candidate:
 
     def overlaps(self, x: float, y: float, level: int) -> bool:
         """Whether a spot is this one. A far smaller spot isn't: it may be a drone in front of a cloud."""
-        reach = max(self.radius, 3 * self.step, 3 << level)
-        return abs(x - self.x) < reach and abs(y - self.y) < reach and abs(level - self.level) <= 1
+        if not -1 <= level - self.level <= 1:
+            return False
+        reach = max(self.radius, 3 << self.level, 3 << level)
+        return -reach < x - self.x < reach and -reach < y - self.y < reach
 
     def carry(self, camera: Floats) -> None:
         (a, b, c), (d, e, f) = camera.tolist()

@@ -93,7 +93,8 @@ class Gate:
         scores = self._change.score(now, previous if self._settings.method == "haar" else reference)
         if self._watched is not None:
             scores *= cell_centres(self._watched, CELL, scores.shape)
-        active = [c for c in self._roster.candidates if _may_have_moved(c, now.time, scores)]
+        changed = scores > 1
+        active = [c for c in self._roster.candidates if _may_have_moved(c, now.time, changed)]
         for c in active:
             c.move(c.vx * elapsed, c.vy * elapsed)
         if active:
@@ -124,8 +125,8 @@ def _continues(now: Pyramid, previous: Pyramid) -> bool:
     return now.levels[0].shape == previous.levels[0].shape and 0 < now.time - previous.time < LONGEST_GAP_S
 
 
-def _may_have_moved(c: Candidate, time: float, scores: Pixels) -> bool:
-    return not c.is_resting(time) or time - c.seen >= RECHECK_S or _around(scores, c).max(initial=0) > 1
+def _may_have_moved(c: Candidate, time: float, changed: Pixels) -> bool:
+    return not c.is_resting(time) or time - c.seen >= RECHECK_S or np.count_nonzero(_around(changed, c)) > 0
 
 
 def _around(scores: Pixels, c: Candidate, seconds_ago: float = 0.0) -> Pixels:

@@ -1,6 +1,5 @@
 """One run's frames on their way through the gate."""
 
-import time
 from collections import deque
 
 from prometheus_client import Histogram
@@ -11,7 +10,6 @@ from lowsky.core.settings import Settings
 from lowsky.gate.gate import Gate
 from lowsky.v1.bus_pb2 import FrameNote, Parcel
 
-STALE_S = 1.0  # a live frame this old is shed, if a newer one waits behind it
 REGIONS = Histogram("lowsky_regions_per_frame", "Regions that the gate cut.", buckets=(0, 1, 2, 3, 4))
 
 
@@ -33,8 +31,6 @@ class Lane:
             return
         stamp = note.stamp
         luma = self.ring.take(note.slot, stamp.index, stamp.width, stamp.height)
-        if self.waiting and not self.run.finite and time.time() - stamp.arrival_utc > STALE_S:
-            return
         scan = self._gate.process(Frame(stamp.index, stamp.time, luma))
         self._parcel.scans.add(
             stamp=stamp,

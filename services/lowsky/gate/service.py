@@ -21,7 +21,7 @@ from lowsky.monitor.lag import LAG
 from lowsky.rpc.regions import pack_regions
 from lowsky.v1.bus_pb2 import Batch, FrameNote, Parcel
 
-BATCH_S = 0.05
+BATCH_S = 0.06  # each batch costs the later stages about 8 ms of CPU, whatever it holds
 WAITING = Gauge("lowsky_gate_frames_waiting", "Frames in shared memory that the gate has yet to look at.")
 
 

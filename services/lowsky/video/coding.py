@@ -31,8 +31,9 @@ class Unpacker:
     def __init__(self, coding: Coding, threads: int = 1, after: float = -1.0) -> None:
         self.coding = coding
         self.faults = 0
-        self._holder = av.open("unused", "w", format="null")
-        self._codec = self._holder.add_stream_from_template(coding.template, opaque=True).codec_context
+        # Closing it breaks a cycle, which would keep the decoder's pictures until a full garbage collection.
+        with av.open("unused", "w", format="null") as holder:
+            self._codec = holder.add_stream_from_template(coding.template, opaque=True).codec_context
         self._codec.options = {"max_pixels": str(2 * MAX_PIXELS)}  # with room for the codec's padding
         self._codec.thread_count = threads
         self._codec.thread_type = "AUTO"

@@ -28,7 +28,7 @@ demo: .venv/base.done
 up: .venv/services.done servers
 	exec .venv/bin/lowsky up $(ARGS)
 
-# Ray listens on every interface, so its tests run only in a network that has nothing but loopback.
+# Ray, left alone, listens on every interface, so its tests run only in a network that has nothing but loopback.
 # The packaging test needs the package index, so it runs outside.
 test: lint programs
 	if tests/isolated true; \
@@ -48,10 +48,12 @@ lint: .venv/dev.done buf
 proto: .venv/dev.done
 	.venv/bin/python proto/generate.py
 
-bench: .venv/dev.done
+bench: .venv/dev.done programs
 	.venv/bin/python benchmarks/accuracy.py
 	.venv/bin/python benchmarks/gates.py
 	.venv/bin/python benchmarks/speed.py
+	.venv/bin/python benchmarks/live.py
+	.venv/bin/python benchmarks/recovery.py
 
 weights: .venv/dev.done
 	rm -rf out/weights

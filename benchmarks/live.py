@@ -119,6 +119,7 @@ def main():
         counts, cpu, memory = measure(system, options.seconds)
         replicas = system.metric("detector", "lowsky_detector_replicas")
 
+    floors = np.mean([floors, [decoding_s(video) for video in videos]], axis=0)  # the machine's speed drifts
     firsts = {id: (arrived, told) for id, _, arrived, told in reversed(heard)}
     delays = [1000 * (told - arrived) for arrived, told in firsts.values() if arrived >= began]
     received, processed, shed = counts.T

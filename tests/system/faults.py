@@ -21,7 +21,7 @@ def write_circling_drone(path):
 
     def place(time):
         angle = 2 * math.pi * time / LOOP_S
-        return 320 + 45 * math.cos(angle), 170 + 25 * math.sin(angle)
+        return 320 + 25 * math.cos(angle), 170 + 15 * math.sin(angle)
 
     write_clip(path, scenes.scene(scenes.drone(place, size=24)), LOOP_S)
     return path

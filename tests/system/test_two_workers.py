@@ -133,7 +133,7 @@ def test_a_picture_is_searched_at_once(system, camera):
     with av.open(camera.video) as container:
         found = system.client.detect(next(container.decode(video=0)).to_ndarray(format="gray")).detections
     assert any(
-        abs(d.box.x + d.box.width / 2 - 365) < 10 and abs(d.box.y + d.box.height / 2 - 170) < 10
+        abs(d.box.x + d.box.width / 2 - 345) < 10 and abs(d.box.y + d.box.height / 2 - 170) < 10
         for d in found
     )
 
@@ -175,7 +175,7 @@ def test_a_hundred_small_feeds_run(system, camera, tmp_path):
         return all(status.state == FEED_STATE_RUNNING and status.frames_processed for status in statuses)
 
     wait_until(all_run)
-    assert sorted(system.metric(f"decoder-{n}", "lowsky_feeds_leased") for n in (1, 2)) == [50, 51]
+    wait_until(lambda: {system.metric(f"decoder-{n}", "lowsky_feeds_leased") for n in (1, 2)} == {50, 51})
     for name in names:
         system.client.remove_feed(name)
     wait_until(lambda: system.redis.hlen("lowsky:feeds") == system.redis.hlen("lowsky:feed-ids"))

@@ -134,8 +134,10 @@ class Decoder:
                 if not receiver.is_alive():
                     raise self._error("receiving stopped unexpectedly")
                 continue
-            if unpacker is None or unpacker.coding is not kept.coding or kept.number != number:
+            if unpacker is None or unpacker.coding is not kept.coding:
                 unpacker = Unpacker(kept.coding, self._threads, after=self._time)
+            elif kept.number != number:
+                unpacker.restart()
             self.shed += kept.number - number
             number, self.arrival = kept.number + 1, kept.arrival
             for when, picture in unpacker.decode(kept.packet):

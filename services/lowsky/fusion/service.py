@@ -58,6 +58,8 @@ class _Service:
                 self._sessions[uid] = Session(self._bus, self._leases, lease, self._deployment.models_dir)
             with self._guard(session := self._sessions[uid]):
                 session.tidy()
+            if lease.lost:
+                continue
             if session.ended:
                 self._parcels.delete(uid)
             elif session.run.finite and not session.order.has_gap:

@@ -13,14 +13,15 @@ class Meter:
 
     def __init__(self, counter: Counter, feed: str, total: int = 0) -> None:
         self.total = total
-        self._counter = counter.labels(feed)
+        self._counter, self._feed = counter, feed
+        counter.labels(feed)  # so that it shows as 0
         self._readings = deque([(time.monotonic(), 0)])
         self._added = 0
 
     def add(self, frames: int) -> None:
         self.total += frames
         self._added += frames
-        self._counter.inc(frames)
+        self._counter.labels(self._feed).inc(frames)
 
     def rate(self) -> float:
         """Call it about once a second."""

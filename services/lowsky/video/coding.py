@@ -42,6 +42,12 @@ class Unpacker:
         self._keyed = False
         self._lossy = (False, False)  # whether data was lost in each of the last two packets
 
+    def restart(self) -> None:
+        """Gets ready for a key frame that doesn't follow the last packet. A new decoder costs far more."""
+        self._codec.flush_buffers()
+        self._turns.clear()
+        self._keyed = False
+
     def decode(self, packet: "VideoPacket | None") -> Iterator[tuple[float, av.VideoFrame]]:
         """The frames that this packet completes; None drains the decoder."""
         if packet is not None:

@@ -1,6 +1,6 @@
-"""Runs `lowsky up` at its default settings on live RTSP feeds, and measures shedding, latency, CPU and memory.
+"""Runs `lowsky up` at its default settings on RTSP feeds, and measures shedding, latency, CPU and memory.
 
-The feeds are looped clips of real drones. The last line is the result, as JSON. It fails if a feed never alerts.
+The feeds are looped clips of real drones. The last line is the result. It fails if a feed never alerts.
 """
 
 import argparse
@@ -16,10 +16,9 @@ import av
 import numpy as np
 import psutil
 from footage import CACHE, VAL, drones_1080p, made, print_table
-from rig import Camera, System, watching
+from rig import Camera, System, ffmpeg, watching
 
 import lowsky
-from tests.media import ffmpeg
 
 CAMERAS = 6  # more feeds than this share cameras, so that playing them doesn't take the CPU
 WARM_UP_S = 15
@@ -54,7 +53,7 @@ def decoding_s(video):
 
 
 def by_part(system, measure):
-    """A measure of every process that `lowsky up` started, summed for each part. Ray counts as the detector."""
+    """A measure of every process under `lowsky up`, summed for each part. Ray counts as the detector."""
     parts = {entry["pid"]: name for name, entry in system.parts.items()}
     totals = Counter()
     for process in system.processes():
@@ -129,15 +128,10 @@ def main():
         for part in sorted(cpu)
     ]
     print_table(["Part", "Cores", "MB at first", "MB at last"], rows)
-    print(
-        f"Decoding alone: {1000 * np.mean(floors):.2f} ms a frame. Detector replicas at the end: {replicas:.0f}."
-    )
-    print(
-        f"Frames a second through every stage: {processed.min() / options.seconds:.1f} for the worst-off feed, {processed.max() / options.seconds:.1f} for the best."
-    )
-    print(
-        f"Alerts: {len(delays)}. Median, p95 and longest delay in ms: {np.percentile(delays or [np.nan], [50, 95, 100]).round()}."
-    )
+    rates, spread = processed / options.seconds, np.percentile(delays or [np.nan], [50, 95, 100]).round()
+    print(f"Decoding alone: {1000 * np.mean(floors):.2f} ms a frame. Replicas at the end: {replicas:.0f}.")
+    print(f"Each feed had from {rates.min():.1f} to {rates.max():.1f} frames a second through every stage.")
+    print(f"Alerts: {len(delays)}. Median, p95 and longest delay in ms: {spread}.")
     result = {
         "shed": round(shed.sum() / max(shed.sum() + processed.sum(), 1), 4),
         "p95_ms": round(np.percentile(delays, 95)) if delays else None,

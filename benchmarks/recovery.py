@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 from footage import looped, print_table
-from rig import Camera, System, faults
+from rig import Camera, System, faults, wait_until
 
 from lowsky.sketch.demo import write_demo
-from tests.runs import wait_until
 
 STORE_AWAY_S = 60
 

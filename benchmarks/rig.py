@@ -11,7 +11,9 @@ os.environ["PATH"] += f"{os.pathsep}{ROOT / '.tools/bin'}"
 sys.path.insert(0, str(ROOT))
 
 from tests.camera import Camera  # noqa: E402
+from tests.media import ffmpeg  # noqa: E402
+from tests.runs import wait_until  # noqa: E402
 from tests.system import faults  # noqa: E402
 from tests.system.system import System, watching  # noqa: E402
 
-__all__ = ["Camera", "System", "faults", "watching"]
+__all__ = ["Camera", "System", "faults", "ffmpeg", "wait_until", "watching"]

@@ -63,7 +63,7 @@ TWO_WORKER_FAULTS = {f"freeze a {stage}": partial(freeze_owner, stage) for stage
 
 
 def drill(system, camera, fault, video, expected, name):
-    """Strikes while a file's event and the camera's are open. Gives the seconds until the camera flows again."""
+    """Strikes while a file's event and the camera's are open. Gives the seconds until the camera flows."""
     with watching(system.client, feed=name) as heard:
         system.client.upload(video, name)
         wait_until(lambda: heard)

@@ -14,7 +14,8 @@ import pytest
 from lowsky.client import Frame
 from lowsky.core.bundle import MANIFEST, SHIPPED
 from lowsky.v1.common_pb2 import Pose
-from lowsky.v1.feeds_pb2 import FEED_STATE_DOWN, FEED_STATE_FAILED, FEED_STATE_RUNNING
+from lowsky.v1.feeds_pb2 import FEED_STATE_DOWN, FEED_STATE_FAILED, FEED_STATE_FINISHED, FEED_STATE_RUNNING
+from tests.decoder.test_streams import served
 from tests.media import cut_short, ffmpeg, write_dot_video
 from tests.runs import PATIENCE_S, is_running, lowsky, wait_until
 from tests.servers import free_port
@@ -66,6 +67,26 @@ def test_a_turned_h265_file_gets_upright_evidence(system, clip, tmp_path):
     with av.open(first) as container:
         stream, wanted = container.streams.video[0], events[0].evidence.clips[0]
         assert (stream.codec.name, stream.width, stream.height) == ("h264", wanted.width, wanted.height)
+
+
+def test_a_file_behind_http_gives_the_embedded_events(system, video, expected):
+    with served(video.parent) as address:
+        system.client.add_feed("http", f"{address}/{video.name}")
+        wait_until(
+            lambda: system.client.feed("http").status.state in (FEED_STATE_FINISHED, FEED_STATE_FAILED)
+        )
+    assert_same(finished_events(system, "http"), expected)
+
+
+def test_a_file_that_changes_size_gets_clips_of_both_sizes(system, clip, tmp_path):
+    first, second, joined = (tmp_path / f"{name}.ts" for name in ("first", "second", "joined"))
+    ffmpeg("-i", clip, "-t", 5, "-c", "copy", first)
+    ffmpeg("-ss", 5, "-i", clip, "-t", 3, "-s", "960x540", "-preset", "ultrafast", second)
+    joined.write_bytes(first.read_bytes() + second.read_bytes())
+    system.client.upload(joined)
+    events = finished_events(system, "joined.ts")
+    assert_same(events, embedded_events(joined))
+    assert [part.width for part in events[0].evidence.clips] == [1280, 960]
 
 
 def test_bad_files_and_a_dead_camera_say_why(system, clip, tmp_path):

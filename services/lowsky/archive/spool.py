@@ -69,10 +69,8 @@ class SpoolTape(Tape):
         return sorted(key / TICKS for piece in self._pieces[:] for key in piece.keys)
 
     def stretches(self, start: float, end: float) -> list[Stretch]:
-        """A turned picture is encoded anew, since the header from the bus lacks its rotation."""
         return [
-            replace(s, template=None) if s.look.transposed or s.look.flipped_x or s.look.flipped_y else s
-            for s in super().stretches(start, end)
+            s if _header_suffices(s) else replace(s, template=None) for s in super().stretches(start, end)
         ]
 
     def close(self) -> None:
@@ -100,3 +98,10 @@ class SpoolTape(Tape):
             p for piece in pieces for p in Chunk.FromString((self._folder / piece.name).read_bytes()).packets
         )
         return map(unpack_packet, dropwhile(lambda packet: packet.pts != first, packets))
+
+
+def _header_suffices(stretch: Stretch) -> bool:
+    """The header from the bus lacks the rotation, and what MP4 needs for any codec but H.264."""
+    look, template = stretch.look, stretch.template
+    upright = not (look.transposed or look.flipped_x or look.flipped_y)
+    return upright and template is not None and template.codec_context.codec.canonical_name == "h264"

@@ -34,6 +34,7 @@ class Ledger:
         self.time = saved.time
         self._feed, self._prefix, self._run = feed, prefix, run
         self._recorded = saved.time if saved.epoch else -1.0  # frames up to here have had their say
+        self._epoch = max(run.epoch, saved.epoch)
         self._logged = saved.time
         self._count = saved.events
         self._orphans = list(map(deepcopy, saved.open))
@@ -99,7 +100,7 @@ class Ledger:
         entry.trails.extend(Trail(event=orphan.event) for orphan in self._orphans)
         still_open = [Trail(event=each.event, sightings=each.lately) for each in self._open.values()]
         checkpoint = Checkpoint(
-            epoch=max(self._run.epoch, 1), time=self.time, events=self._count, open=still_open + self._orphans
+            epoch=self._epoch, time=self.time, events=self._count, open=still_open + self._orphans
         )
         for each in known:
             each.unlogged.clear()

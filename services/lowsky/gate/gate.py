@@ -126,7 +126,8 @@ def _continues(now: Pyramid, previous: Pyramid) -> bool:
 
 
 def _may_have_moved(c: Candidate, time: float, changed: Pixels) -> bool:
-    return not c.is_resting(time) or time - c.seen >= RECHECK_S or np.count_nonzero(_around(changed, c)) > 0
+    is_due = not c.is_resting(time) or time - c.seen >= RECHECK_S
+    return is_due or bool(np.count_nonzero(_around(changed, c)))
 
 
 def _around(scores: Pixels, c: Candidate, seconds_ago: float = 0.0) -> Pixels:

@@ -43,7 +43,7 @@ class Bucket:
 
     def put(self, key: str, content: bytes | Path | IO[bytes]) -> None:
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
-        with self._asking(key):
+        with self._asking(key, missing=AwayError):  # the bucket has gone, and the next try makes it again
             if not self._made and not self._client.bucket_exists(self._name):
                 self._make()
             self._made = True
@@ -91,13 +91,13 @@ class Bucket:
                 raise
 
     @contextmanager
-    def _asking(self, key: str) -> Iterator[None]:
+    def _asking(self, key: str, missing: type[LowskyError] = MissingError) -> Iterator[None]:
         try:
             yield
         except S3Error as error:
             self._made &= error.code != "NoSuchBucket"
             if error.code in ("NoSuchKey", "NoSuchBucket"):
-                raise MissingError(f"{key} is not in the bucket") from None
+                raise missing(f"{key} is not in the bucket") from None
             raise AwayError(f"the store refused the call ({error.code})") from None
         except (MinioException, urllib3.exceptions.HTTPError) as error:
             raise AwayError(f"the store can't be reached ({type(error).__name__})") from None

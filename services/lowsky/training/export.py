@@ -45,5 +45,5 @@ def _as_onnx(network: RegionNet) -> onnx.ModelProto:
         *model.graph.output,
         *model.graph.value_info,
     ):
-        del part.metadata_props[:]
+        part.ClearField("metadata_props")
     return model

@@ -15,13 +15,9 @@ from lowsky.video.downloads import FAILURES, Download, Downloads, is_playlist, p
 from lowsky.video.fetching import MAX_REDIRECTS, TOO_MANY_REDIRECTS, Fetcher, StatusError
 from lowsky.video.networks import Networks, RefusedError, Target
 from lowsky.video.relay import Relay
+from lowsky.video.sources import PLAIN_FORMATS
 from lowsky.video.wire import Deadline, connect
 
-# Demuxers that read only the bytes they are given. MOV follows references only with `enable_drefs`.
-PLAIN_FORMATS = (
-    "mov,matroska,avi,asf,flv,mpeg,mpegts,mxf,ogg,nut,ivf,dhav,"
-    "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
-)
 HLS_OPTIONS = {
     "format_whitelist": "hls,mpegts,mov,aac,ac3,eac3,mp3,webvtt",
     "http_persistent": "0",  # both need FFmpeg's own HTTP

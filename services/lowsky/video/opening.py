@@ -14,10 +14,8 @@ from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
-from lowsky.video import guard
 from lowsky.video.networks import UNSUPPORTED, Networks
-from lowsky.video.sources import Source
-from lowsky.video.wire import Deadline
+from lowsky.video.sources import PLAIN_FORMATS, Source
 
 MAX_PIXELS = 8192 * 8192
 SILENCE = 4.0  # seconds; FFmpeg may wait twice before it gives up, which is still within 10 s
@@ -90,6 +88,9 @@ def _open(source: Source) -> InputContainer:
 def _open_guarded(source: Source, networks: Networks) -> InputContainer:
     if source.kind == "file":
         return _open(source)
+    from lowsky.video import guard  # HTTP and TLS are slow to load, and `lowsky detect` never comes here
+    from lowsky.video.wire import Deadline
+
     deadline, problem = Deadline(OPENING), UNSUPPORTED
     for address in source.addresses:
         try:
@@ -106,7 +107,7 @@ def _arguments(source: Source, address: str) -> dict[str, Any]:
         # The prefix keeps a colon in the name from naming a protocol; the list keeps playlists local.
         options = {"protocol_whitelist": "file"}
         if source.networks is not None:
-            options["format_whitelist"] = guard.PLAIN_FORMATS
+            options["format_whitelist"] = PLAIN_FORMATS
         return {"file": f"file:{address}", "container_options": options}
     if source.kind == "camera":
         return _camera_arguments(address) | {"timeout": SILENCE}

@@ -10,6 +10,11 @@ from typing import Literal
 from lowsky.video import urls
 from lowsky.video.networks import PORTS, UNSUPPORTED, Networks
 
+# Demuxers that read only the bytes they are given. MOV follows references only with `enable_drefs`.
+PLAIN_FORMATS = (
+    "mov,matroska,avi,asf,flv,mpeg,mpegts,mxf,ogg,nut,ivf,dhav,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
+)
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
     | {".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"}

@@ -1,5 +1,6 @@
 import pytest
 from grpc import StatusCode
+from structlog.testing import capture_logs
 
 from lowsky.bus.feeds import FeedRegistry
 from lowsky.core.errors import LowskyError
@@ -128,7 +129,7 @@ def test_a_model_changes_while_the_detector_is_away(deployment, tmp_path, models
             add(gateway, id="b", model="night")
 
 
-def test_declared_feeds_follow_the_file(deployment, tmp_path, bus, capfd):
+def test_declared_feeds_follow_the_file(deployment, tmp_path, bus):
     site = tmp_path / "site.yaml"
 
     def rewrite(text):
@@ -145,15 +146,13 @@ def test_declared_feeds_follow_the_file(deployment, tmp_path, bus, capfd):
         with refused("FAILED_PRECONDITION", "YAML"):
             gateway.call("RemoveFeed", pb.RemoveFeedRequest(id="kept"))
 
-        rewrite(f"feeds:\n  kept: {URL}\n  new: {{url: '{URL}', model: absent}}")
-        log = []
-        wait_until(
-            lambda: log.append(capfd.readouterr().err) or "feeds.new: there is no model" in "".join(log)
-        )
-        rewrite("")
-        wait_until(lambda: log.append(capfd.readouterr().err) or "is empty" in "".join(log))
+        with capture_logs() as log:
+            rewrite(f"feeds:\n  kept: {URL}\n  new: {{url: '{URL}', model: absent}}")
+            wait_until(lambda: "feeds.new: there is no model" in repr(log))
+            rewrite("")
+            wait_until(lambda: "is empty" in repr(log))
         assert list(listed(gateway)) == ["dropped", "kept", "moved", "own"]
-        assert "hunter" not in "".join(log)
+        assert "hunter" not in repr(log)
 
         kept = f"{{url: '{URL}', fusion: {{alert_on: [drone]}}}}"
         common = "gate: {max_candidates: 9}\nfusion: {alert_on: [bird]}"

@@ -20,7 +20,7 @@ def isolated():
 def video(clip):  # noqa: F811
     """Long enough to be interrupted."""
     path = clip.with_name("twice.mp4")
-    ffmpeg("-stream_loop", 1, "-i", clip, "-c", "copy", path)
+    ffmpeg("-stream_loop", 1, "-i", clip, "-c", "copy", "-movflags", "+faststart", path)
     return path
 
 

@@ -81,7 +81,7 @@ def test_a_file_behind_http_gives_the_embedded_events(system, video, expected):
 def test_a_file_that_changes_size_gets_clips_of_both_sizes(system, clip, tmp_path):
     first, second, joined = (tmp_path / f"{name}.ts" for name in ("first", "second", "joined"))
     ffmpeg("-i", clip, "-t", 5, "-c", "copy", first)
-    ffmpeg("-ss", 5, "-i", clip, "-t", 3, "-s", "960x540", "-preset", "ultrafast", second)
+    ffmpeg("-ss", 5, "-i", clip, "-t", 3, "-s", "960x540", "-c:v", "libx264", "-preset", "ultrafast", second)
     joined.write_bytes(first.read_bytes() + second.read_bytes())
     system.client.upload(joined)
     events = finished_events(system, "joined.ts")

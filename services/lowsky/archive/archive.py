@@ -18,12 +18,11 @@ from lowsky.archive.dossier import MARGIN, Dossier
 from lowsky.archive.snapshot import draw_snapshot, key_before, merit
 from lowsky.core.footage import Footage
 from lowsky.core.logs import logger
-from lowsky.core.messages import Event, Sighting, Update
+from lowsky.core.messages import OPENING_DELAY_S, Event, Sighting, Update
 
 PART = 20.0  # seconds
 LONGEST_PART = PART + MARGIN  # the last part may run over, so that no sliver follows it
 LONGEST_WAIT = 35.0  # from a part's start; a feed keeps its footage for a minute
-OPENING_DELAY = 12.0  # an event opens at most this long after its first sighting
 BETTER = 1.3  # how much more merit it takes to replace a snapshot
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -74,7 +73,7 @@ class Archive:
 
     def _remember(self, update: Update) -> None:
         self._recent.append(update)
-        while self._recent[0].time < update.time - OPENING_DELAY:
+        while self._recent[0].time < update.time - OPENING_DELAY_S:
             self._recent.popleft()
         for sighting in update.sightings:
             if dossier := self._open.get(sighting.track):

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from lowsky.archive.archive import LONGEST_WAIT, Archive
 from lowsky.archive.case import Case
@@ -34,7 +33,6 @@ from lowsky.video.tape import Tape
 
 KEPT_S = LONGEST_WAIT + LONGEST_LEAD_IN + 2 * MARGIN  # of log and footage, behind the newest entry
 SHARED_CLIPS = 256
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -69,15 +67,16 @@ class Desk:
 
     def take(self, cursor: bytes, entry: LogEntry) -> None:
         update = self._update(entry)
+        all_closed = all(trail.event.closed for trail in entry.trails)
         commands: list[Command] = []
         if archive := self._archive:
             if self._reel:
                 self._reel.wind_to(entry.time + MARGIN, log.Log(self._place.bus).forms(self.lease.uid))
             done = archive.process(update)
-            if all(trail.event.closed for trail in entry.trails):
+            if all_closed:
                 done += archive.finish()
             commands = self._store({event.id for event in done})
-        quiet = not self.cases and all(trail.event.closed for trail in entry.trails)
+        quiet = not self.cases and all_closed
         self._taken.append((cursor, entry.time))
         spent = None
         while self._taken and (quiet or self._taken[0][1] < entry.time - KEPT_S):
@@ -158,11 +157,12 @@ class Desk:
             del self._sizes[next(iter(self._sizes))]
         return size
 
-    def _patiently(self, call: Callable[[], T]) -> T:
+    def _patiently(self, call: Callable[[], None]) -> None:
         """Waits for the store. The service goes on spooling this feed's footage meanwhile."""
         while not self.lease.lost:
             try:
-                return call()
+                call()
+                return
             except AwayError:
                 time.sleep(1)
         raise FencedError(self.lease.uid)

@@ -18,6 +18,7 @@ Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # x, y, width, height
 
 UNKNOWN = "unknown"
+OPENING_DELAY_S = 12.0  # an event opens at most this long after its first sighting
 
 
 @dataclass(frozen=True, slots=True)

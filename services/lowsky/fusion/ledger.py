@@ -17,7 +17,6 @@ from lowsky.v1.common_pb2 import Box
 from lowsky.v1.events_pb2 import Event
 
 ENTRY_S = 1.0  # while events are open
-OPENING_DELAY_S = 12.0  # an event opens at most this long after its first sighting
 ORPHAN_S = 10.0  # from the first frame after a break
 LATELY = 15  # sightings, which give an orphan's speed
 
@@ -66,7 +65,7 @@ class Ledger:
             self._recent.append((sighting, stamp))
             if known := self._open.get(sighting.track):
                 _see(known, sighting, stamp)
-        while self._recent and self._recent[0][0].time < update.time - OPENING_DELAY_S:
+        while self._recent and self._recent[0][0].time < update.time - messages.OPENING_DELAY_S:
             self._recent.popleft()
         for event in update.opened:
             self._take_up(event, stamp, replaying)

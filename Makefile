@@ -1,6 +1,6 @@
 # Every target does its own set-up, in .venv and .tools.
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 TOOLS := $(CURDIR)/.tools
 CONDA = $(shell command -v micromamba || command -v mamba || command -v conda)
@@ -28,14 +28,9 @@ demo: .venv/base.done
 up: .venv/services.done servers
 	exec .venv/bin/lowsky up $(ARGS)
 
-# Ray, left alone, listens on every interface, so its tests run only in a network that has nothing but loopback.
-# The packaging test needs the package index, so it runs outside.
-test: lint programs
-	if tests/isolated true; \
-	then tests/isolated .venv/bin/pytest --ignore tests/test_packaging.py \
-		&& .venv/bin/pytest tests/test_packaging.py; \
-	else echo "There is no private network here, so the tests that start Ray will be skipped."; .venv/bin/pytest; \
-	fi
+# mypy takes minutes on a fresh checkout, so the lint runs beside the tests.
+test: .venv/dev.done buf programs
+	nice -n 19 $(MAKE) --no-print-directory lint & tests/run; status=$$?; wait $$! && exit $$status
 
 lint: .venv/dev.done buf
 	.venv/bin/ruff check
@@ -50,19 +45,29 @@ proto: .venv/dev.done
 
 bench: .venv/dev.done programs
 	.venv/bin/python benchmarks/accuracy.py
+	.venv/bin/python benchmarks/nuisances.py
 	.venv/bin/python benchmarks/gates.py
 	.venv/bin/python benchmarks/speed.py
 	.venv/bin/python benchmarks/live.py
 	.venv/bin/python benchmarks/recovery.py
+	.venv/bin/python benchmarks/photos.py
+	.venv/bin/python benchmarks/multiview.py ../shared/data/multiview
+	.venv/bin/python benchmarks/klv.py
+	.venv/bin/python benchmarks/routes.py
+	.venv/bin/python benchmarks/patrol.py
+	.venv/bin/python benchmarks/patrol_speed.py
+	.venv/bin/python benchmarks/patrol_report.py
 
 weights: .venv/dev.done
 	rm -rf out/weights
-	.venv/bin/lowsky train ../shared/data/sky-video/train --out out/weights \
+	.venv/bin/lowsky train ../shared/data/sky-video/train ../shared/data/drone-stills --out out/weights \
 		--credit "Drone detection dataset (CC0), filmed and labelled by Svanström, Englund and Alonso-Fernandez, Halmstad University" \
-		--credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387"
-	cp out/weights/* services/lowsky/weights/sky/
+		--credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387" \
+		--credit 'Drone pictures from the Roboflow Universe data set "Drone,Birds" (CC BY 4.0), by way of klintan/natsec-hackathon'
+	cp out/weights/manifest.json out/weights/model.* services/lowsky/weights/sky/
 
 .venv/pyvenv.cfg:
+	@command -v $(PYTHON) >/dev/null || { echo "Install $(PYTHON), or name it: make PYTHON=/path/to/python" >&2; false; }
 	$(PYTHON) -m venv .venv
 
 .venv/base.done: pyproject.toml | .venv/pyvenv.cfg

@@ -1,7 +1,6 @@
 """Writes the Python code for these protos. With --check, fails if the committed code differs from it."""
 
 import filecmp
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,6 +29,6 @@ with tempfile.TemporaryDirectory() as folder:
         for name in {path.name for path in committed} - {path.name for path in fresh}:
             (PACKAGE / name).unlink()
         for path in fresh:
-            shutil.copy(path, PACKAGE)
-    elif len(fresh) != len(committed) or not all(map(filecmp.cmp, fresh, committed)):
+            path.copy_into(PACKAGE)
+    elif len(fresh) != len(committed) or not all(map(filecmp.cmp, fresh, committed, strict=True)):
         sys.exit("The generated code is out of date. Run `make proto`.")

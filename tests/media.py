@@ -48,15 +48,15 @@ def write_video(
     unit = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
     with av.open(f"file:{path}", "w", container_options=container_options) as container:
         stream = container.add_stream(codec, rate, settings | (options or {}), time_base=unit)
-        stream.pix_fmt = pixel_format
-        stream.thread_count = 1
+        stream.cctx.pix_fmt = pixel_format
+        stream.cctx.thread_count = 1
         if rotation or mirror:
             stream.set_display_rotation(rotation, hflip=mirror)
         if pixel_aspect:
-            stream.codec_context.sample_aspect_ratio = pixel_aspect
+            stream.cctx.sample_aspect_ratio = pixel_aspect
         for index, pixels in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, "bgr24" if pixels.ndim == 3 else "gray")
             frame.pts = index if times is None else round(times[index] / unit)
             frame.time_base = unit

@@ -86,7 +86,7 @@ def test_a_clip_shows_the_source_as_displayed_in_a_browser(tmp_path, page, name)
     assert content.index(b"moov") < content.index(b"mdat")
     with av.open(tmp_path / clip["path"]) as container:
         stream = container.streams.video[0]
-        assert (stream.name, stream.pix_fmt) == ("vp9" if "vp9" in name else "h264", "yuv420p")
+        assert (stream.name, stream.cctx.pix_fmt) == ("vp9" if "vp9" in name else "h264", "yuv420p")
 
     shown = originals[71]
     (tmp_path / "page.html").write_text(f'<video src="{clip["path"]}"></video>')
@@ -129,7 +129,7 @@ def test_a_new_size_starts_a_new_clip(tmp_path):
 def test_a_live_feed_is_cut_from_its_ring(tmp_path, codec, b_frames):
     video = write_dot_video(tmp_path / "sky.mp4", 300, gop=15, codec=codec, b_frames=b_frames)
     with Camera(tmp_path, video) as camera:
-        event = record(camera.url(), tmp_path, Script([[(0.6, 1.2)]]), until=1.5)["e0"]
+        event = record(camera.url(), tmp_path, Script([[(0.6, 1.2)]]), until=2.1)["e0"]
 
     manifest = manifest_of(tmp_path, event)
     (clip,) = manifest["clips"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowsky.archive.snapshot import draw_snapshot, merit
+from lowsky.archive.snapshot import COLOUR, draw_snapshot, draw_whole_and_close, merit
 from lowsky.core.messages import Sighting
 from tests.archive.scenes import Script, manifest_of, record
 from tests.decoder.reading import dot_centre
@@ -45,3 +45,18 @@ def test_any_box_can_be_drawn_on_any_picture(shape, box):
     jpeg = draw_snapshot(np.zeros((*shape, 3), np.uint8), box)
 
     assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape == (*shape, 3)
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (1500, 700), (2880, 1420)])
+def test_a_patrols_pictures_both_box_the_object(corner):
+    picture = cv2.rectangle(np.zeros((1500, 3000, 3), np.uint8), (*corner, 120, 80), (0, 255, 0), cv2.FILLED)
+    before = picture.copy()
+    jpegs = draw_whole_and_close(picture, (*corner, 120, 80))
+    whole, close = (cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) for jpeg in jpegs)
+    assert (whole.shape[:2], close.shape[:2]) == ((640, 1280), (480, 480)) and (picture == before).all()
+    for drawn, width in (whole, 51), (close, 192):
+        thing, box = (
+            cv2.boundingRect((abs(drawn - np.array(colour)).max(2) < 90).astype(np.uint8))
+            for colour in ((0, 255, 0), COLOUR)
+        )
+        assert thing[2] == pytest.approx(width, abs=3) and box == pytest.approx(thing, abs=18)

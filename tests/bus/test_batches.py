@@ -26,7 +26,7 @@ def test_a_dead_workers_batch_is_reclaimed_and_settled(bus, taken):
     (delivery,) = heir.read(4, 0.01)
     assert (delivery.message, delivery.deaths) == (taken[1].message, 1)
     heir.settle(delivery, [PARCEL])
-    assert [message for _, _, message in Parcels(bus).read({"north": b"0"}, 0)] == [
+    assert [entry.message for entry in Parcels(bus).read({"north": b"0"}, 0)["north"]] == [
         PARCEL.SerializeToString()
     ]
     assert heir.backlog() == 0

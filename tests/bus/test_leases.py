@@ -32,6 +32,51 @@ def test_feeds_are_shared_evenly_and_never_twice_as_workers_and_feeds_come_and_g
         assert max(len(worker.held) for worker in workers) == -(-len(feeds) // len(workers))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sites_feeds_stay_together_and_still_through_every_change(bus, seed):
+    rng, sites, workers = random.Random(seed), {}, [Leases(bus, "fusion", 600)]
+    for step in range(40):
+        move, site = (
+            rng.choice(["feed", "feed", "update", "join", "leave"]),
+            rng.choice(["a", "b", "c", "", ""]),
+        )
+        if move == "feed":
+            sites[add_feed(bus, str(step), site)] = site
+        elif move == "update" and sites:
+            record = rng.choice(FeedRegistry(bus).all())
+            FeedRegistry(bus).update(record.feed.id, lambda record, site=site: setattr(record, "site", site))
+            sites[record.uid] = site
+        elif move == "join":
+            workers.append(Leases(bus, "fusion", 600))
+        elif len(workers) > 1:
+            workers.pop(rng.randrange(len(workers))).leave()
+        settle(workers)
+        assert sorted(uid for worker in workers for uid in worker.held) == sorted(sites)
+        for name in {*sites.values()} - {""}:
+            assert sum(any(sites[uid] == name for uid in worker.held) for worker in workers) == 1
+        settled = bus.durable.hgetall("lowsky:leases:fusion")
+        settle(workers)
+        assert bus.durable.hgetall("lowsky:leases:fusion") == settled
+
+
+def test_sites_are_shared_out_whole_and_other_stages_ignore_them(bus):
+    for name in ("a1", "a2", "b1", "b2"):
+        add_feed(bus, name, site=name[0])
+    fusions, decoders = ([Leases(bus, stage, 600) for _ in range(4)] for stage in ("fusion", "decoder"))
+    settle(fusions + decoders)
+    assert sorted(len(worker.held) for worker in fusions) == [0, 0, 2, 2]
+    assert [len(worker.held) for worker in decoders] == [1] * 4
+
+
+def test_a_commit_for_several_feeds_needs_every_lease(bus):
+    kept, lost, worker = add_feed(bus, "a"), add_feed(bus, "b"), Leases(bus, "fusion", 600)
+    worker.renew()
+    bus.durable.hdel("lowsky:leases:fusion", lost)
+    with pytest.raises(FencedError):
+        worker.commit_for([worker.held[kept], worker.held[lost]], [next_epoch(kept)])
+    assert worker.commit(worker.held[kept], [next_epoch(kept)]) == [1]
+
+
 def test_an_owner_that_was_away_is_fenced_out(bus):
     uid, old, new = add_feed(bus, "north"), Leases(bus, "fusion", 0.05), Leases(bus, "fusion", 600)
     old.renew()

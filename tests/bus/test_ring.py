@@ -22,8 +22,18 @@ def test_a_frame_stays_whole_for_as_long_as_any_view_of_it_lives(ends):
             views.pop(rng.integers(len(views)))
         height, width = rng.integers(8, 100, 2).tolist()
         frame = rng.integers(0, 256, (height, 128), np.uint8)[:, :width]
-        views.append((reader.take(writer.write(index, frame), index, width, height)[2:], frame[2:]))
+        views.append((reader.take(writer.write(index, frame), index, width, height)[0][2:], frame[2:]))
         assert all(np.array_equal(view, wanted) for view, wanted in views)
+    writer.close()
+
+
+def test_colour_travels_with_a_frame_and_holds_its_slot(ends):
+    writer, reader = ends
+    bgr = np.random.default_rng(0).integers(0, 256, (100, 100, 3), np.uint8)
+    taken = reader.take(writer.write(0, bgr[..., 1], bgr), 0, 100, 100)[1]
+    assert writer.write(1, bgr[..., 0], ~bgr) == 1 and np.array_equal(taken, bgr)
+    del taken
+    assert reader.take(writer.write(2, bgr[..., 0]), 2, 100, 100)[1] is None
     writer.close()
 
 

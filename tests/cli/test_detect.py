@@ -25,7 +25,7 @@ def test_a_drone_is_announced_and_recorded(first_run, clip):
     result, out = first_run
     assert (result.returncode, result.stderr) == (0, "")
     [alert] = alerts_among(whole_events(out))
-    assert set(alert) == EVENT_FIELDS
+    assert set(alert) == {*EVENT_FIELDS, "position_note"}
     assert (alert["label"], alert["source"]) == ("drone", str(clip))
     assert alert["start"] <= alert["alert_time"] <= alert["end"]
     assert {os.path.splitext(path)[1] for path in alert["evidence"]} == {".mp4", ".jpg", ".json"}  # noqa: PTH122

@@ -53,8 +53,8 @@ class Writer:
         self._commit([revise(event)])
         return event
 
-    def archived(self, id):
-        event = self.event(id, closed=True)
+    def archived(self, id, **fields):
+        event = self.event(id, closed=True, **fields)
         event.evidence.CopyFrom(stored_evidence(self.bucket, id))
         self._commit(revise_evidence(event, event.evidence))
         event.revision = 2

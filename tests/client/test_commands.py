@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import signal
@@ -8,10 +9,12 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from lowsky.bus.feeds import FeedRegistry
 from lowsky.cli.main import app
+from lowsky.v1.feeds_pb2 import FEED_STATE_WAITING
 from tests.client.backstage import end_feed
 from tests.client.evidence import FILES
-from tests.gateway.serving import OPERATOR
+from tests.gateway.serving import OPERATOR, stored_upload
 from tests.runs import PATIENCE_S, started, wait_until
 
 
@@ -63,7 +66,7 @@ def test_upload_goes_on_after_a_bad_file_and_reports_each_end(tmp_path, client, 
         path.write_bytes(b"video")
 
     def end_both():
-        wait_until(lambda: len(client.feeds()) == 2)
+        wait_until(lambda: [feed.status.state for feed in client.feeds()] == [FEED_STATE_WAITING] * 2)
         end_feed(bus, "good.mp4")
         end_feed(bus, "cut.mp4", "the file is cut short")
 
@@ -92,6 +95,46 @@ def test_listing_events(writer, monkeypatch):
     assert r"bird\x1b[2J" in table.stdout and "older events" in table.stderr
 
 
+def test_places_are_shown_and_exported(writer, tmp_path):
+    place = {"lat": 47.5, "lon": 8.25, "error_m": 2, "zone": "Süd", "severity": "high", "alert_time": 1}
+    writer.event("a-7", merged=["b-1"], **place)
+    writer.event("b-1", merged_into="a-7", **place)
+    writer.event("c-1", timedelta(hours=1), bearing=212, elevation=4, position_note="one camera")
+    _, placed, lone = run("events", "list").stdout.splitlines()
+    assert "ALERT, high" in placed and "47.500000, 8.250000" in placed and "Süd" in placed
+    assert "bearing 212" in lone and "one camera" in run("events", "get", "c-1").stdout
+    assert len(lines("events", "list", "--with-merged", "--zone", "Süd", "--severity", "medium")) == 2
+
+    (feature,) = json.loads(run("events", "export").stdout)["features"]
+    assert feature["geometry"]["coordinates"] == [8.25, 47.5]
+    assert feature["properties"].items() >= (place | {"id": "a-7", "source": "north", "track": 7}).items()
+    assert "<Placemark>" not in run("events", "export", "--format", "kml", "--until", "30m").stdout
+    run("events", "export", "--out", tmp_path / "all.CSV")
+    with (tmp_path / "all.CSV").open(encoding="utf-8-sig", newline="") as file:
+        assert [(row["id"], row["zone"]) for row in csv.DictReader(file)] == [("a-7", "Süd"), ("c-1", "")]
+    assert "geojson, kml, csv" in run("events", "export", "--out", tmp_path / "a.txt", status=1).stderr
+    assert not (tmp_path / "a.txt").exists()
+
+
+def test_an_upload_takes_the_telemetry_beside_it_or_the_one_that_is_named(tmp_path, bus, deployment):
+    for name in ("flight.mp4", "labelled.mp4"):
+        (tmp_path / name).write_bytes(b"video")
+    (tmp_path / "flight.SRT").write_text(
+        "1\n00:00:00,000 --> 00:00:01,000\n[latitude: 47.5] [longitude: 8.25]\n"
+    )
+    (tmp_path / "labelled.csv").write_text("frame,x,y\n0,1,2\n")
+    (tmp_path / "feed.yaml").write_text("camera: {telemetry: flight.SRT, pitch: -90}")
+    run("feeds", "upload", tmp_path / "flight.mp4", tmp_path / "labelled.mp4")
+    run("feeds", "upload", tmp_path / "labelled.mp4", "--id", "named", "--settings", tmp_path / "feed.yaml")
+    uploads = [stored_upload(deployment, record.feed.id).contents for record in FeedRegistry(bus).all()]
+    sent = [(upload.telemetry.name, upload.telemetry_optional) for upload in uploads]
+    assert sent == [("flight.SRT", True), ("", False), ("flight.SRT", False)]
+    absent = run(
+        "feeds", "upload", tmp_path / "flight.mp4", "--id", "a", "--telemetry", "absent.srt", status=1
+    )
+    assert "absent.srt: No such file" in absent.stderr
+
+
 def test_evidence_is_held_downloaded_verified_and_indexed_again(writer, bus, tmp_path):
     writer.archived("a")
     clip = writer.archived("b").evidence.clips[0].video
@@ -107,6 +150,17 @@ def test_evidence_is_held_downloaded_verified_and_indexed_again(writer, bus, tmp
     writer.bucket.delete(clip.key)
     assert "b: clip-1.mp4 is missing" in run("events", "verify", status=1).stdout
     assert lines("events", "verify", "a") == [{"files_checked": 3, "problems": [], "id": "a"}]
+
+
+def test_a_joined_event_is_held_and_downloaded_with_its_other_views(writer, tmp_path):
+    writer.archived("a", merged=["b"])
+    writer.archived("b", merged_into="a")
+    run("events", "hold", "a")
+    assert len(lines("events", "list", "--held", "--with-merged")) == 2
+    assert [saved["id"] for saved in lines("events", "download", "a", "--out", tmp_path)] == ["a", "b"]
+    assert "of 2 events" in run("events", "verify").stdout
+    run("events", "release", "a")
+    assert not lines("events", "list", "--held", "--with-merged")
 
 
 def test_watch_flushes_each_line_resumes_and_ends_quietly(writer):

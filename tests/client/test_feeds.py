@@ -1,9 +1,6 @@
-import errno
-import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from pathlib import Path
 
 import cv2
 import grpc
@@ -18,8 +15,6 @@ from lowsky.client import CallError, Frame
 from lowsky.client.pictures import as_picture
 from lowsky.core.bundle import SHIPPED, Manifest
 from lowsky.core.crops import CROP_PLANES, CROP_SIZE
-from lowsky.store.bucket import Bucket
-from lowsky.store.records import upload_key
 from lowsky.v1.bus_pb2 import PushedFrame
 from lowsky.v1.common_pb2 import Pose
 from lowsky.v1.detector_pb2 import NameRegionsResponse
@@ -56,32 +51,6 @@ def test_a_feed_is_added_changed_and_removed(client):
     assert raised.value.code == StatusCode.NOT_FOUND
     with pytest.raises(LowskyError, match="settings should hold only"):
         client.add_feed("south", settings={"gate": object()})
-
-
-def test_an_upload_arrives_whole_and_only_once(client, video, bus, deployment):
-    assert client.upload(video).id == "yard.mp4"
-    key = upload_key(FeedRegistry(bus).get("yard.mp4").uid)
-    assert b"".join(Bucket(deployment).chunks(key)) == video.read_bytes()
-    with pytest.raises(CallError) as raised:
-        client.upload(video)
-    assert raised.value.code == StatusCode.ALREADY_EXISTS
-
-
-def test_a_read_error_cancels_the_upload_and_is_raised(client, video, monkeypatch, caplog):
-    fault = OSError(errno.EIO, "Input/output error")
-
-    class BadDisk(io.FileIO):
-        def read(self, size):
-            if self.tell():
-                raise fault
-            return super().read(size)
-
-    with monkeypatch.context() as patch, pytest.raises(OSError) as raised:
-        patch.setattr(Path, "open", lambda path, *a, **k: (BadDisk if path == video else open)(path, *a, **k))
-        client.upload(video)
-    assert raised.value is fault
-    assert not caplog.records
-    assert client.feeds() == []
 
 
 def test_wait_outlasts_the_gateway(deployment, tmp_path, video, bus):
@@ -148,6 +117,6 @@ def test_detect_takes_a_path_bytes_or_pixels(deployment, tmp_path):
         serving(deployment, tmp_path, detector_address=address) as gateway,
         Client(gateway.address, OPERATOR, plaintext=True) as client,
     ):
-        replies = [client.detect(picture) for picture in (tmp_path / "sky.png", PNG, GREY)]
+        replies = [client.detect(picture, "sky") for picture in (tmp_path / "sky.png", PNG, GREY)]
     detector.stop(None).wait()
     assert [(reply.width, reply.height) for reply in replies] == [(64, 48)] * 3

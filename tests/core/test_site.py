@@ -43,9 +43,11 @@ def test_an_override_changes_only_its_own_keys_and_sources(load):
     site = load(SITE)
     alerts = FusionSettings(alert_on=("drone", "helicopter"))
     assert site.settings_for("clips/north.mp4") == Settings(
-        GateSettings(max_candidates=12, ignore=(TRIANGLE,)), alerts
+        gate=GateSettings(max_candidates=12, ignore=(TRIANGLE,)), fusion=alerts
     )
-    assert site.settings_for("clips/south.mp4") == Settings(GateSettings(max_candidates=12), alerts)
+    assert site.settings_for("clips/south.mp4") == Settings(
+        gate=GateSettings(max_candidates=12), fusion=alerts
+    )
     assert site.settings_for("rtsp://10.0.0.7/main").fusion.alert_on == ()
 
 
@@ -182,7 +184,7 @@ feeds:
     site = load(SITE + feeds)
     first, second = site.feeds["007"], site.feeds["north.mp4"]
     assert (first.url, first.model) == ("rtsp://admin:p@ss#1@10.0.0.7/main", "")
-    assert first.settings == Settings(GateSettings(max_candidates=12), FusionSettings(()))
+    assert first.settings == Settings(gate=GateSettings(max_candidates=12), fusion=FusionSettings(()))
     assert (second.model, second.settings.gate) == ("night", GateSettings("haar", 12, (TRIANGLE,)))
     assert site.settings_for("south.mp4") == load(SITE).settings_for("south.mp4")
     assert "p@ss" not in repr(site)
@@ -229,7 +231,7 @@ def test_any_document_is_usable_or_refused_in_one_line(load, tree):
 
 def test_the_example_in_the_manual(load):
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-    site = load(manual.split("```yaml")[1].split("```")[0])
-    assert list(load(manual.split("```yaml")[2].split("```")[0]).feeds) == ["north-gate", "helipad"]
+    site, *_, with_feeds = (load(block.split("```")[0]) for block in manual.split("```yaml")[1:])
+    assert list(with_feeds.feeds) == ["north-gate", "helipad"]
     assert len(site.settings_for("rtsp://10.0.0.7/main").gate.ignore) == 2
     assert site.settings_for("day/helipad-3.mp4").fusion.alert_on == ("drone",)

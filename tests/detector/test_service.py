@@ -40,6 +40,8 @@ def some_regions(count, seed=0):
         random.standard_normal((count, PATH_POINTS, 2), np.float32),
         1000 * random.random((count, 2), np.float32),
         1 + random.random(count, np.float32),
+        np.ones((count, 2), np.float32),
+        np.zeros(count, np.int32),
     )
 
 

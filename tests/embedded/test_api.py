@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import asdict
 
 import cv2
 import pytest
@@ -41,7 +40,7 @@ def test_callbacks_hear_what_the_files_hold(clip, tmp_path):
     main = threading.main_thread()
     assert heard.index(("alert", alert["id"], main)) < heard.index(("event", alert["id"], main))
     assert [name for kind, name, _ in heard if kind == "event"] == [event["id"] for event in events]
-    lines = [asdict(detection) | {"box": list(detection.box)} for detection in detections]
+    lines = [detection.record() | {"box": list(detection.box)} for detection in detections]
     assert lines == records(tmp_path / "detections.jsonl")
 
 

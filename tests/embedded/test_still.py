@@ -4,23 +4,23 @@ from collections import Counter
 import av
 import numpy as np
 
-from lowsky.detector.detector import Detector
-from lowsky.embedded.still import find_in_still
+from lowsky.core.bundle import SHIPPED
+from lowsky.embedded.finder import Finder
 from tests.scenes import countryside, holds
 
 
 def test_pictures_with_nothing_in_them():
-    detector = Detector()
+    finder = Finder(SHIPPED)
     for luma in (countryside(), np.zeros((1, 1)), np.zeros((33, 4000))):
-        assert find_in_still(luma.astype(np.uint8), detector.manifest, detector.answer) == []
+        assert finder.find(np.dstack([luma] * 3).astype(np.uint8)) == []
 
 
 def test_the_first_frames_of_clips_that_training_never_saw(shared):
-    detector, tally = Detector(), Counter()
+    finder, tally = Finder(SHIPPED), Counter()
     for clip in sorted((shared / "data/sky-video/val").glob("*.mp4")):
         with av.open(clip) as video:
-            luma = next(video.decode(video=0)).to_ndarray(format="gray")
-        seen = find_in_still(luma, detector.manifest, detector.answer)
+            bgr = next(video.decode(video=0)).to_ndarray(format="bgr24")
+        seen = finder.find(bgr)
         for truth in csv.DictReader(clip.with_suffix(".csv").read_text().splitlines()):
             if truth["frame"] != "0":
                 continue

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lowsky.core.bundle import Manifest, Thresholds
 from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Detection, Scan
-from lowsky.core.settings import FusionSettings
+from lowsky.core.settings import FusionSettings, Settings
 from lowsky.fusion.fusion import Fusion
 
 MODEL = Manifest(("drone", "bird", "airplane"), {}, None, Thresholds(), (), {})
@@ -19,7 +19,7 @@ def thing(x, y, classes=DRONE, size=20, flying=0.99):
 
 def run(script, seconds, pan=0, source="cam", **settings):
     """`script` takes a time to {candidate: thing}. Each candidate is named five times a second."""
-    fusion, updates = Fusion(source, FusionSettings(**settings), MODEL), []
+    fusion, updates = Fusion(source, Settings(fusion=FusionSettings(**settings)), MODEL), []
     camera = np.array([[1.0, 0, pan], [0, 1, 0]]) if pan else None
     for frame in range(round(seconds * 30)):
         things = script(frame / 30)
@@ -62,7 +62,7 @@ def test_what_alerts(classes, alert_on, label, alerts):
 
 def test_a_class_that_the_model_lacks_is_refused():
     with pytest.raises(LowskyError, match="no class 'drones'"):
-        Fusion("cam", FusionSettings(alert_on=("drones",)), MODEL)
+        Fusion("cam", Settings(fusion=FusionSettings(alert_on=("drones",))), MODEL)
 
 
 def test_one_wrong_look_raises_no_alert():

@@ -7,7 +7,7 @@ import pytest
 
 from lowsky.core.bundle import SHIPPED, Manifest
 from lowsky.core.messages import Detection, Scan
-from lowsky.core.settings import FusionSettings
+from lowsky.core.settings import Settings
 from lowsky.fusion.fusion import Fusion
 from lowsky.fusion.ledger import Ledger
 from lowsky.v1.bus_pb2 import Checkpoint, Run, Stamp
@@ -22,8 +22,8 @@ class Store:
 
     def own(self, objects, frames, finite, finish=False):
         """One owner's life. An object is (classes, first second, last second, x at 0 s, speed, y)."""
-        fusion = Fusion("north", FusionSettings(), Manifest.load(SHIPPED))
-        ledger = Ledger("north", "north", Run(epoch=1, finite=finite), self.checkpoint)
+        fusion = Fusion("north", Settings(), Manifest.load(SHIPPED))
+        ledger = Ledger("north", "north", Run(epoch=1, finite=finite), self.checkpoint, Settings())
         for frame in frames:
             time = frame / RATE
             if not finite and ledger.has_recorded(time):
@@ -38,14 +38,14 @@ class Store:
             ledger.note(fusion.process(scan, named), Stamp(time=time, utc=time, width=1280))
             self._commit(ledger)
         if finish:
-            ledger.close_all(fusion.finish().closed)
+            ledger.close_all(fusion.finish())
             self._commit(ledger)
         return self
 
     def _commit(self, ledger):
+        self.revisions += [event for event, _ in ledger.take_news()]
         if ledger.is_due:
-            revisions, entry, self.checkpoint = ledger.take()
-            self.revisions += revisions
+            entry, self.checkpoint = ledger.take()
             self.sightings += [(t.event.id, s.time) for t in entry.trails for s in t.sightings]
 
     def story(self):

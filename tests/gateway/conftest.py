@@ -6,6 +6,7 @@ import pytest
 
 from lowsky.core.bundle import SHIPPED
 from lowsky.detector.detector import Detector
+from lowsky.rpc.channels import SERVER_OPTIONS
 from lowsky.rpc.regions import unpack_regions
 from lowsky.v1.detector_pb2 import NameRegionsResponse
 from lowsky.v1.detector_pb2_grpc import DetectorServiceServicer, add_DetectorServiceServicer_to_server
@@ -36,7 +37,7 @@ class DetectorWithoutRay(DetectorServiceServicer):
 
 @pytest.fixture
 def detector():
-    servicer, server = DetectorWithoutRay(), grpc.server(ThreadPoolExecutor(2))
+    servicer, server = DetectorWithoutRay(), grpc.server(ThreadPoolExecutor(2), options=SERVER_OPTIONS)
     add_DetectorServiceServicer_to_server(servicer, server)
     servicer.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()

@@ -8,10 +8,14 @@ from dataclasses import dataclass
 import grpc
 import pytest
 
+from lowsky.bus.connection import Bus
+from lowsky.bus.feeds import FeedRegistry
 from lowsky.core.deployment import Deployment
-from lowsky.embedded.still import find_in_still
+from lowsky.embedded.finder import find_in_picture
 from lowsky.gateway.service import Gateway
 from lowsky.rpc.channels import bearer, open_channel
+from lowsky.store.bucket import Bucket
+from lowsky.store.uploads import StoredUpload
 from lowsky.v1.events_pb2_grpc import EventServiceStub
 from lowsky.v1.feeds_pb2_grpc import FeedServiceStub
 from lowsky.v1.pictures_pb2_grpc import PictureServiceStub
@@ -50,7 +54,7 @@ def serving(deployment, folder, **changes):
         "tokens_file": write_tokens(folder / "tokens.json", operator=OPERATOR, viewer=VIEWER),
     }
     deployment = deployment.model_copy(update=usual | changes)
-    server, stop = Gateway(deployment, find_in_still), threading.Event()
+    server, stop = Gateway(deployment, find_in_picture), threading.Event()
     thread = threading.Thread(target=server.run, args=(stop,))
     thread.start()
     address = f"127.0.0.1:{server.port}"
@@ -61,6 +65,17 @@ def serving(deployment, folder, **changes):
     finally:
         stop.set()
         thread.join()
+
+
+def stored_upload(deployment, feed_id):
+    return StoredUpload(Bucket(deployment), FeedRegistry(Bus(deployment)).get(feed_id))
+
+
+def stored_files(deployment, feed_id):
+    """By name. A video has none."""
+    stored = stored_upload(deployment, feed_id)
+    files = stored.contents.video, stored.contents.telemetry, *stored.contents.photos
+    return {file.name: b"".join(stored.chunks(file)) for file in files if file.name or file.pieces}
 
 
 @contextmanager

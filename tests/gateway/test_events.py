@@ -235,3 +235,39 @@ def test_a_hold_is_undone_if_retention_takes_the_event_meanwhile(gateway, commit
     with refused("NOT_FOUND"):
         hold(gateway, "e1")
     assert not list(bucket.keys(""))
+
+
+def test_merged_events_come_on_request_and_a_watch_hears_only_of_the_merge(gateway, commit):
+    start = listing(gateway).cursor
+    commit(revise(event(1, alert_time=0)), revise(event(2)), revise(event(3, merged_into="e1")))
+    commit(revise(event(2, merged_into="e1")), revise(event(2, merged_into="e1", closed=True)))
+    commit(revise(event(1, alert_time=0, closed=True)))
+
+    def heard(**wanted):
+        told = []
+        for reply in watch(gateway, cursor=start, filter=wanted):
+            told += [f"{reply.event.id}.{reply.event.revision}"] * reply.HasField("event")
+            if told[-1:] == ["e1.2"]:
+                return told[:-1]
+        return told
+
+    assert heard() == ["e1.1", "e2.1", "e2.2"]
+    assert heard(only_alerts=True) == ["e1.1"]
+    assert heard(with_merged=True) == ["e1.1", "e2.1", "e3.1", "e2.2", "e2.3"]
+    assert [each.id for each in listing(gateway).events] == ["e1"]
+    assert [each.id for each in listing(gateway, filter={"with_merged": True}).events] == ["e3", "e2", "e1"]
+
+
+def test_filters_by_zone_and_severity(gateway, commit):
+    commit(revise(event(1, zone="north\nalert", severity="low")), revise(event(2, zone="yard")))
+    commit(revise(event(2, zone="roof", severity="critical")), revise(event(3)))
+    for wanted, ids in [
+        ({"zone": "north\nalert"}, ["e1"]),
+        ({"zone": "yard"}, []),
+        ({"only_alerts": True}, []),
+        ({"severity": "low"}, ["e2", "e1"]),
+        ({"severity": "high", "zone": "roof"}, ["e2"]),
+    ]:
+        assert [each.id for each in listing(gateway, filter=wanted).events] == ids
+    with refused("INVALID_ARGUMENT", "low, medium, high, critical"):
+        listing(gateway, filter={"severity": "urgent"})

@@ -1,10 +1,12 @@
+import json
+
 import pytest
 from grpc import StatusCode
 from structlog.testing import capture_logs
 
-from lowsky.bus.feeds import FeedRegistry
+from lowsky.bus.feeds import SITES, FeedRegistry
 from lowsky.core.errors import LowskyError
-from lowsky.core.settings import FusionSettings, GateSettings, Settings
+from lowsky.core.settings import FILE_KEYS, FusionSettings, GateSettings, Settings
 from lowsky.v1 import feeds_pb2 as pb
 from tests.gateway.serving import refused, serving
 from tests.runs import wait_until
@@ -32,7 +34,7 @@ def test_a_feeds_life(gateway, bus):
     feed = add(gateway, id="north", url=URL, settings={"gate": {"max_candidates": 8}}, declared=True, kind=3)
     assert (feed.url, feed.model, feed.kind, feed.version) == (SHOWN, "sky", pb.FEED_KIND_PULLED, 1)
     assert not feed.declared and feed.status.state == pb.FEED_STATE_WAITING
-    assert settings_of(bus, "north") == Settings(GateSettings(max_candidates=8))
+    assert settings_of(bus, "north") == Settings(gate=GateSettings(max_candidates=8))
     assert add(gateway, id="été").kind == pb.FEED_KIND_PUSHED
     assert gateway.call("GetFeed", pb.GetFeedRequest(id="north")).feed == feed == listed(gateway)["north"]
     with refused("ALREADY_EXISTS"):
@@ -58,6 +60,13 @@ def test_bad_feeds_are_refused_in_one_line(gateway):
         ({"settings": {"gate": {"max_candidates": True}}}, "gate.max_candidates: should be a valid integer"),
         ({"settings": {"gate": {"max_candidates": float("nan")}}}, "finite"),
         ({"settings": {"fusion": {"alert_on": ["drones"]}}}, "the model has no class 'drones'"),
+        ({"settings": {"rules": [{"classes": ["cat"]}]}}, "rules[0].classes: the model has no class 'cat'"),
+        ({"settings": {"rules": [{"zones": ["yard"]}]}}, "rules[0].zones: there is no zone named 'yard'"),
+        ({"model": "sky", "settings": {"profile": "patrol"}}, "needs a model that finds boxes"),
+        *(
+            ({"settings": {section: {key: __file__}}}, f"{section}.{key}: only the site's YAML file")
+            for section, key in [*FILE_KEYS, ("map", "crs")]
+        ),
     ]:
         with refused("INVALID_ARGUMENT", words) as raised:
             add(gateway, **{"id": "a"} | fields)
@@ -136,11 +145,12 @@ def test_declared_feeds_follow_the_file(deployment, tmp_path, bus):
         (tmp_path / "next.yaml").write_text(text)
         (tmp_path / "next.yaml").replace(site)
 
-    rewrite(f"gate: {{max_candidates: 9}}\nfeeds:\n  kept: {URL}\n  moved: {URL}\n  dropped: {URL}")
+    kept = f"{{url: '{URL}', fusion: {{alert_on: [drone]}}}}"
+    rewrite(f"gate: {{max_candidates: 9}}\nfeeds:\n  kept: {kept}\n  moved: {URL}\n  dropped: {URL}")
     with serving(deployment, tmp_path, config=site) as gateway:
         assert {(feed.declared, feed.url) for feed in listed(gateway).values()} == {(True, SHOWN)}
         add(gateway, id="own", settings={"gate": {"method": "haar"}})
-        assert settings_of(bus, "own") == Settings(GateSettings("haar", 9))
+        assert settings_of(bus, "own") == Settings(gate=GateSettings("haar", 9))
         with refused("FAILED_PRECONDITION", "YAML"):
             update(gateway, id="kept", model="sky")
         with refused("FAILED_PRECONDITION", "YAML"):
@@ -154,7 +164,6 @@ def test_declared_feeds_follow_the_file(deployment, tmp_path, bus):
         assert list(listed(gateway)) == ["dropped", "kept", "moved", "own"]
         assert "hunter" not in repr(log)
 
-        kept = f"{{url: '{URL}', fusion: {{alert_on: [drone]}}}}"
         common = "gate: {max_candidates: 9}\nfusion: {alert_on: [bird]}"
         rewrite(f"{common}\nfeeds:\n  kept: {kept}\n  moved: {URL}4\n  new: {URL}")
         wait_until(lambda: "new" in listed(gateway))
@@ -165,12 +174,52 @@ def test_declared_feeds_follow_the_file(deployment, tmp_path, bus):
             "own": 2,
         }
         assert FeedRegistry(bus).get("moved").feed.url == URL + "4"
-        assert settings_of(bus, "own") == Settings(GateSettings("haar", 9), FusionSettings(("bird",)))
+        assert settings_of(bus, "own") == Settings(
+            gate=GateSettings("haar", 9), fusion=FusionSettings(("bird",))
+        )
 
         bus.durable.flushall()
         wait_until(lambda: list(listed(gateway)) == ["kept", "moved", "new"])
     with serving(deployment, tmp_path, config=site) as gateway:
         assert [feed.version for feed in listed(gateway).values()] == [1, 1, 1]
+
+
+def test_a_feed_joins_its_site_by_its_settings(gateway, bus):
+    placed = {"camera": {"lat": 47, "lon": 8, "start": "2027-01-01T00:00:00Z"}}
+    add(gateway, id="placed", settings=placed)
+    add(gateway, id="named", settings={"site": "yard"})
+    add(gateway, id="plain")
+    gateway.call(
+        "UploadFile", iter([pb.UploadFileRequest(feed={"id": "file", "settings": placed}, chunk=b"x")])
+    )
+    assert sorted(bus.durable.hvals(SITES)) == [b"site", b"yard"]
+    update(gateway, ["settings"], id="named")
+    assert bus.durable.hvals(SITES) == [b"site"]
+
+
+def write_zones(path, *names):
+    square = {"type": "Polygon", "coordinates": [[[8, 47], [8.01, 47], [8.01, 47.01], [8, 47.01], [8, 47]]]}
+    features = [{"type": "Feature", "geometry": square, "properties": {"name": name}} for name in names]
+    path.with_name("draft").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    path.with_name("draft").replace(path)
+
+
+def test_an_edited_map_reaches_the_feeds_unless_it_is_bad(deployment, tmp_path):
+    site, zones = tmp_path / "site.yaml", tmp_path / "zones.geojson"
+    site.write_text(
+        f"map: {{zones: zones.geojson}}\nfeeds:\n  a: {{url: '{URL}', rules: [{{zones: [yard]}}]}}"
+    )
+    with pytest.raises(LowskyError, match=r"site.yaml: .*zones.geojson"):
+        serving(deployment, tmp_path, config=site).__enter__()
+    write_zones(zones, "yard")
+    with serving(deployment, tmp_path, config=site) as gateway:
+        add(gateway, id="own", settings={"rules": [{"zones": ["yard"]}]})
+        with capture_logs() as log:
+            write_zones(zones, "misspelt")
+            wait_until(lambda: "there is no zone named 'yard'" in repr(log))
+        assert [feed.version for feed in listed(gateway).values()] == [1, 1]
+        write_zones(zones, "yard", "gate")
+        wait_until(lambda: [feed.version for feed in listed(gateway).values()] == [2, 2])
 
 
 def test_a_declared_feed_waits_for_its_id_to_be_free(deployment, tmp_path):

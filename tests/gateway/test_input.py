@@ -1,4 +1,3 @@
-import hashlib
 import itertools
 import queue
 import random
@@ -15,15 +14,14 @@ from prometheus_client import REGISTRY
 from lowsky.bus.feeds import FeedRegistry
 from lowsky.bus.pushed import WAITING, PushedFrames
 from lowsky.core.errors import LowskyError
-from lowsky.gateway.pictures import as_luma
+from lowsky.gateway.pictures import as_bgr
 from lowsky.rpc.channels import bearer
 from lowsky.store.bucket import Bucket
-from lowsky.store.records import upload_key
 from lowsky.v1 import feeds_pb2 as pb
 from lowsky.v1.bus_pb2 import PushedFrame
 from lowsky.v1.common_pb2 import PIXEL_FORMAT_GRAY8, PIXEL_FORMAT_RGB24, Picture
 from lowsky.v1.pictures_pb2 import DetectRequest
-from tests.gateway.serving import OPERATOR, VIEWER, refused, serving
+from tests.gateway.serving import OPERATOR, VIEWER, refused, serving, stored_files
 from tests.runs import PATIENCE_S, wait_until
 from tests.scenes import drone, frames, holds, scene
 from tests.servers import free_port
@@ -57,11 +55,28 @@ def ended_uploads():
 def test_an_upload_reaches_the_bucket_whole(gateway, bus):
     data = random.Random(1).randbytes(7 * 2**20)
     assert upload(gateway, data[:100], data[100:], size=len(data)).kind == pb.FEED_KIND_UPLOADED
-    record = FeedRegistry(bus).get("file")
-    assert record.sha256 == hashlib.sha256(data).hexdigest()
-    assert b"".join(Bucket(gateway.deployment).chunks(upload_key(record.uid))) == data
+    assert stored_files(gateway.deployment, "file") == {"": data}
     with refused("ALREADY_EXISTS"):
         upload(gateway, b"x")
+
+
+def test_telemetry_comes_along_with_an_upload_or_nothing_is_kept(gateway, bus, monkeypatch):
+    def send(name, *chunks):
+        first = pb.UploadFileRequest(feed={"id": "file"}, chunk=b"video", telemetry_name=name)
+        gateway.call("UploadFile", iter([first, *(pb.UploadFileRequest(telemetry_chunk=c) for c in chunks)]))
+
+    monkeypatch.setattr("lowsky.gateway.uploads.MAX_TELEMETRY_BYTES", 10)
+    for code, words, name, chunks in [
+        ("RESOURCE_EXHAUSTED", "telemetry file is over the limit of 10", "a.srt", [b"123456"] * 2),
+        ("INVALID_ARGUMENT", "telemetry file is empty", "a.srt", []),
+        ("INVALID_ARGUMENT", "telemetry_name: is missing", "", [b"1"]),
+        ("INVALID_ARGUMENT", "printable", "a\n.srt", [b"1"]),
+    ]:
+        with refused(code, words):
+            send(name, *chunks)
+    assert not leftovers(gateway, bus)
+    send("a.srt", b"12", b"3")
+    assert stored_files(gateway.deployment, "file") == {"": b"video", "a.srt": b"123"}
 
 
 def test_a_refused_upload_leaves_nothing(deployment, tmp_path, bus):
@@ -121,6 +136,13 @@ def test_pushed_frames_reach_the_decoder(gateway, bus, monkeypatch):
     assert push(gateway, *[{"picture": raw}] * (WAITING + 3)).frames_shed == 3
 
 
+def test_a_receiver_without_a_fix_does_not_end_the_push(gateway, bus):
+    gateway.call("AddFeed", pb.AddFeedRequest(feed={"id": "cam"}))
+    push(gateway, {"picture": {"data": JPEG}, "pose": {"lat": 0, "lon": 0, "yaw": 5}})
+    pose = PushedFrame.FromString(PushedFrames(bus, FeedRegistry(bus).get("cam").uid).take(1)).pose
+    assert (pose.HasField("lat"), pose.yaw) == (False, 5) and "no fix" in pose.notes[0]
+
+
 def test_bad_frames(gateway):
     with refused("NOT_FOUND"):
         push(gateway)
@@ -144,6 +166,11 @@ def test_bad_frames(gateway):
         ("INVALID_ARGUMENT", "pose.lat", {"pose": {"lat": 91, "lon": 0}}),
         ("INVALID_ARGUMENT", "pose.yaw", {"pose": {"yaw": float("nan")}}),
         ("INVALID_ARGUMENT", "go together", {"pose": {"lat": 1}}),
+        ("INVALID_ARGUMENT", "pose.horizontal_fov", {"pose": {"horizontal_fov": 180}}),
+        ("INVALID_ARGUMENT", "pose.above_ground_m", {"pose": {"above_ground_m": -1}}),
+        ("INVALID_ARGUMENT", "pose.lens.fy", {"pose": {"lens": {"fx": 1}}}),
+        ("INVALID_ARGUMENT", "distortion", {"pose": {"lens": {"fx": 1, "fy": 1, "distortion": [0.1]}}}),
+        ("INVALID_ARGUMENT", "pose.notes", {"pose": {"notes": ["a" * 201]}}),
         ("INVALID_ARGUMENT", "captured_at", {"captured_at": {"seconds": 1_800_000_000_000}}),
         ("INVALID_ARGUMENT", "one feed", {"feed": "other"}),
     ]:
@@ -166,7 +193,7 @@ def test_a_push_ends_when_its_feed_is_removed(gateway, bus):
 def test_a_damaged_picture_is_within_the_limit_or_refused(file, damage):
     data = bytes(damage.get(place, byte) for place, byte in enumerate(file))
     try:
-        assert as_luma(Picture(data=data), 4000).size <= 4000
+        assert as_bgr(Picture(data=data), 4000)[..., 0].size <= 4000
     except LowskyError as error:
         assert str(error).startswith("picture: ")
 
@@ -179,10 +206,10 @@ def test_detect_boxes_a_drone_in_the_picture_as_displayed(deployment, tmp_path, 
     raw = Picture(data=frame.luma.tobytes(), pixel_format=PIXEL_FORMAT_GRAY8, width=640, height=480)
     with serving(deployment, tmp_path, detector_address=detector.address) as gateway:
         for picture in (raw, Picture(data=photo)):
-            reply = gateway.call("Detect", DetectRequest(picture=picture), VIEWER)
+            reply = gateway.call("Detect", DetectRequest(picture=picture, model="sky"), VIEWER)
             (found,) = reply.detections
             assert (reply.width, reply.height, found.label) == (640, 480, "drone")
             assert holds((found.box.x, found.box.y, found.box.width, found.box.height), (200, 100))
-        assert not gateway.call("Detect", DetectRequest(picture={"data": PNG})).detections
+        assert not gateway.call("Detect", DetectRequest(picture={"data": PNG}, model="sky")).detections
     with serving(deployment, tmp_path) as gateway, refused("UNAVAILABLE", "detector"):
         gateway.call("Detect", DetectRequest(picture=raw))

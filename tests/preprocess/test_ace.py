@@ -22,3 +22,11 @@ def test_follows_the_published_formula(row, column, radius, spread):
 @pytest.mark.parametrize("level", [0, 1, 128, 255])
 def test_a_flat_picture_stays_as_it_is(level):
     assert (enhance(np.full((32, 32), level, np.uint8), Ace()) == level).all()
+
+
+def test_colour_pictures_get_the_same_brightness_and_keep_their_hue():
+    grey = np.random.default_rng(0).integers(110, 130, (2, 40, 56), np.uint8)
+    tint = np.array([10, 0, -4])  # as bright as no tint
+    enhanced = enhance((grey[..., None] + tint).astype(np.uint8), Ace())
+    expected = enhance(grey, Ace())[..., None] + tint
+    assert np.abs(enhanced - expected)[:, 7:-7, 7:-7].max() <= 1

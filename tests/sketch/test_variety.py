@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lowsky.sketch.backdrops import plain_sky
-from lowsky.sketch.cast import random_flyers
+from lowsky.sketch.cast import Setting, random_flyers
+from lowsky.sketch.script import SHARES, Script
 from lowsky.sketch.variety import THERMAL, VISIBLE, random_scene, write_random_clip
 
 
@@ -33,7 +34,7 @@ def test_any_scene_has_its_labels_in_view_and_leaves_the_backdrop_alone(seed, si
 def test_every_class_comes_both_dark_and_light():
     rng, backdrop, dark = np.random.default_rng(0), plain_sky(VISIBLE, 130, 130), defaultdict(list)
     for _ in range(100):
-        for flyer in random_flyers(rng, backdrop, backdrop > 0, None, thermal=False, from_above=False):
+        for flyer in random_flyers(rng, Script(), Setting(backdrop, backdrop > 0)):
             dark[flyer.shape.label].append(flyer.tone < 130)
-    for name in ("drone", "bird", "airplane", "helicopter"):
-        assert 0.45 < np.mean(dark[name]) < 0.8
+    for name in SHARES:
+        assert 0.55 < np.mean(dark[name]) < 0.85

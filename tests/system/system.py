@@ -121,7 +121,7 @@ class System:
 
         def settled():
             with suppress(CallError):
-                found[:] = self.client.events(feed=feed)
+                found[:] = self.client.events(feed=feed, with_merged=True)
                 return found and all(event.closed and event.evidence.complete for event in found)
 
         wait_until(settled)

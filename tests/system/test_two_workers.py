@@ -6,16 +6,23 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import av
 import psutil
 import pytest
 
+from lowsky import detect
 from lowsky.client import Frame
+from lowsky.client.errors import CallError
+from lowsky.client.records import record_of
 from lowsky.core.bundle import MANIFEST, SHIPPED
+from lowsky.core.place import PLACE_FIELDS
 from lowsky.v1.common_pb2 import Pose
 from lowsky.v1.feeds_pb2 import FEED_STATE_DOWN, FEED_STATE_FAILED, FEED_STATE_FINISHED, FEED_STATE_RUNNING
 from tests.decoder.test_streams import served
+from tests.embedded.test_sites import site  # noqa: F401
+from tests.fusion.stage import MIDNIGHT, SPOTS, metres_off
 from tests.media import cut_short, ffmpeg, write_dot_video
 from tests.runs import PATIENCE_S, is_running, lowsky, wait_until
 from tests.servers import free_port
@@ -27,7 +34,9 @@ from tests.system.faults import (
     embedded_events,
     finished_events,
 )
-from tests.system.system import System
+from tests.system.site import circle, pushing
+from tests.system.system import System, watching
+from tests.telemetry.writing import bracketed, subtitles
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +62,76 @@ def test_the_same_file_again_overwrites_its_events_and_keeps_their_holds(system,
     assert {(e.id, e.held) for e in finished_events(system, "a")} == {(e.id, e is before[0]) for e in before}
 
 
+MAST = {"lat": 47.4, "lon": 8.5, "above_ground_m": 6, "yaw": 200, "pitch": 12}
+
+
+def assert_same_places(system, path, settings, tmp_path):
+    settings |= {"picture_zones": {"left": [[0, 0], [640, 0], [640, 720], [0, 720]]}}
+    (tmp_path / "site.yaml").write_text(json.dumps(settings))
+    system.client.upload(path, settings=settings)
+    expected = list(detect(path, config=tmp_path / "site.yaml"))
+    assert_same(finished_events(system, path.name), expected)
+    records = {record["track"]: record for record in system.client.records(feed=path.name)}
+    for event in expected:
+        wanted = {key: getattr(event, key) for key in (*PLACE_FIELDS, "rule", "severity")}
+        assert {key: records[event.track].get(key) for key in wanted} == pytest.approx(wanted, abs=0.02)
+    assert all(event.bearing for event in expected)
+    return [records[event.track] for event in expected if event.alert_time]
+
+
+def test_a_file_with_a_fixed_pose_and_rules_gives_the_embedded_places(system, clip, tmp_path):
+    untimed = {"name": "always", "severity": "high"}
+    timed = {"name": "by the clock", "severity": "critical", "schedule": [{"start": "03:00", "end": "03:01"}]}
+    settings = {"camera": MAST | {"horizontal_fov": 40}, "time_zone": "UTC", "rules": [untimed, timed]}
+    assert assert_same_places(system, shutil.copy(clip, tmp_path / "mast.mp4"), settings, tmp_path)
+
+
+def test_a_file_with_an_srt_beside_it_gives_the_embedded_places_and_times(system, clip, tmp_path):
+    turning = (f"[rel_alt: 50 abs_alt: 500] [gb_yaw: {20 + n} gb_pitch: 5 gb_roll: 0]" for n in range(12))
+    (tmp_path / "flight.srt").write_text(subtitles(bracketed(47, more=more) for more in turning))
+    settings = {"camera": {"horizontal_fov": 40, "start": "2026-05-01T12:00:00Z"}}
+    alert, *_ = assert_same_places(system, shutil.copy(clip, tmp_path / "flight.mp4"), settings, tmp_path)
+    assert alert["started_at"].startswith("2026-05-01T12:00:0") and 0 < alert["bearing"] < 55
+    assert not [*(system.data / "minio/lowsky/uploads").glob("*")]
+
+
+def test_three_pushed_cameras_give_one_placed_event_through_the_death_of_their_worker(system):
+    def main_event(after_s=0):
+        found = [event for name in SPOTS for event in system.client.events(feed=name, only_alerts=True)]
+        is_joined = len(found) == 1 and len(found[0].merged) >= 2 and found[0].end > after_s
+        return is_joined and found[0].HasField("lat") and not found[0].position_note and found[0]
+
+    with pushing(system.client, {"site": "field", "rules": [{"name": "any", "severity": "high"}]}):
+        wait_until(main_event)
+        (owner,) = {system.owner("fusion", name) for name in SPOTS}
+        with watching(system.client, only_alerts=True) as heard:
+            (first,) = (e for name in SPOTS for e in system.client.events(feed=name, only_alerts=True))
+            system.kill(owner)
+            wait_until(lambda: main_event(after_s=first.end + 12))
+    views = [event for name in SPOTS for event in system.settled_events(name) if event.label == "drone"]
+    (event,) = [event for event in views if not event.merged_into]
+    assert {each.id for each in heard if each.feed in SPOTS} == {first.id} == {event.id}
+    assert (event.rule, event.severity) == ("any", "high")
+    assert metres_off(event, circle(event.ended_at.ToMilliseconds() / 1000 - MIDNIGHT)) < event.error_m < 10
+    assert all(view.evidence.clips and not system.client.verify(view.id).problems for view in views)
+
+
+def test_a_sites_recordings_give_the_embedded_joined_event(system, site):  # noqa: F811
+    result = lowsky(
+        "feeds", "upload", site, "--settings", site / "site.yaml", "--wait", "--data", system.data
+    )
+    assert result.returncode == 0, result.stderr
+    expected = {Path(event.source).name: event for event in detect(site, config=site / "site.yaml")}
+    assert sorted(bool(event.merged_into) for event in expected.values()) == [False, True, True]
+    for name, event in expected.items():
+        (view,) = finished_events(system, f"{site.name}/{name}")
+        record, keys = record_of(view), ("label", "start", "end", *PLACE_FIELDS)
+        assert bool(view.merged_into) == bool(event.merged_into) and event.lat
+        assert {key: record.get(key) for key in keys} == pytest.approx(
+            {key: getattr(event, key) for key in keys}
+        )
+
+
 def test_a_turned_h265_file_gets_upright_evidence(system, clip, tmp_path):
     small, turned = tmp_path / "small.mp4", tmp_path / "turned.mp4"
     x265 = ["-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none"]
@@ -66,7 +145,7 @@ def test_a_turned_h265_file_gets_upright_evidence(system, clip, tmp_path):
     )
     with av.open(first) as container:
         stream, wanted = container.streams.video[0], events[0].evidence.clips[0]
-        assert (stream.codec.name, stream.width, stream.height) == ("h264", wanted.width, wanted.height)
+        assert (stream.name, stream.cctx.width, stream.cctx.height) == ("h264", wanted.width, wanted.height)
 
 
 def test_a_file_behind_http_gives_the_embedded_events(system, video, expected):
@@ -117,7 +196,7 @@ def test_bad_messages_become_dead_letters_and_stop_nothing(system):
     system.await_flow("declared")
 
 
-def test_a_feeds_model_changes_while_it_runs(system, camera):
+def test_a_feeds_model_and_camera_change_while_it_runs(system, camera):
     bundle = shutil.copytree(SHIPPED, system.data / "models/.draft")
     manifest = json.loads((bundle / MANIFEST).read_text())
     (bundle / MANIFEST).write_text(json.dumps(manifest | {"classes": ["uav", *manifest["classes"][1:]]}))
@@ -138,7 +217,8 @@ def test_a_feeds_model_changes_while_it_runs(system, camera):
     pushing.start()
     try:
         wait_until(lambda: list(system.client.events(feed="pushed")))
-        system.client.update_feed("pushed", model="renamed", settings={"fusion": {"alert_on": ["uav"]}})
+        settings = {"fusion": {"alert_on": ["uav"]}, "camera": {"pitch": 0, "horizontal_fov": 20}}
+        system.client.update_feed("pushed", model="renamed", settings=settings)
         wait_until(lambda: list(system.client.events(feed="pushed", only_alerts=True)))
     finally:
         done.set()
@@ -146,13 +226,23 @@ def test_a_feeds_model_changes_while_it_runs(system, camera):
     system.client.remove_feed("pushed")
     event = next(event for event in system.settled_events("pushed") if event.HasField("alert_time"))
     assert (event.label, event.camera_pose.yaw, event.started_at.ToDatetime().year) == ("uav", 212, 2020)
+    assert event.bearing == pytest.approx(212, abs=1)
     assert_whole(system, event)
     assert system.parts == pids
 
 
 def test_a_picture_is_searched_at_once(system, camera):
     with av.open(camera.video) as container:
-        found = system.client.detect(next(container.decode(video=0)).to_ndarray(format="gray")).detections
+        picture = next(container.decode(video=0)).to_ndarray(format="gray")
+
+    def still_model_answers():
+        try:
+            return system.client.detect(picture).width == 640
+        except CallError as error:
+            assert "is starting" in str(error)  # it is loaded on first use
+
+    wait_until(still_model_answers)
+    found = system.client.detect(picture, "sky").detections  # the still model doesn't know drawn drones
     assert any(
         abs(d.box.x + d.box.width / 2 - 345) < 10 and abs(d.box.y + d.box.height / 2 - 170) < 10
         for d in found

@@ -18,6 +18,7 @@ def labels(tmp_path, text):
         HEADER + "3,drone,1,2.5,10,20\n",
         "\ufeffFrame, Label, X, Y, W, H\r\n\r\n3.0, Drone, 1, 2.5, 10, 20\r\n,,,,,\r\n",
         "frame;label;x;y;w;h\n3;drone;1;2.5;10;20",
+        "frame;label;x;y;w;h\n3;\uff44rone;1;2,5;10;20",
         "frame\tlabel\tx\ty\tw\th\n3\tdrone\t1\t2.5\t10\t20",
         'note,w,h,x,y,label,frame\n"a, b",10,20,1,2.5,"drone",3',
     ],
@@ -35,7 +36,8 @@ def test_labels_as_people_save_them(tmp_path, text):
         (HEADER + "3,drone,1,2,5,3,4", "line 2: 7 values for 6 columns"),
         (HEADER + "-1,drone,1,2,3,4", "line 2: the frame"),
         (HEADER + "1,drone,1,2,0,4", "line 2: the box"),
-        (HEADER + "1,drone,nan,2,3,4", "line 2: the box"),
+        (HEADER + "1,drone,nan,2,3,4", "line 2: .*not a finite number"),
+        (HEADER + '1,"dro\nne",1,2,3,4', "control character"),
     ],
 )
 def test_bad_labels_are_named(tmp_path, text, message):

@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -12,11 +8,15 @@ from lowsky.preprocess.preprocess import Preprocess
 from lowsky.sketch import flights
 from lowsky.sketch.clip import write_clip
 from lowsky.training.augment import augment
+from lowsky.training.checkpoint import Checkpoint
 from lowsky.training.clips import CLASSES, Clip
 from lowsky.training.conditions import Conditions, refilm
 from lowsky.training.examples import BACKGROUND, Examples, examples_of
-from lowsky.training.trainer import fit
+from lowsky.training.options import Recipe
+from lowsky.training.region_task import RegionTask
+from lowsky.training.trainer import Trainer
 from tests.scenes import drone, scene
+from tests.training.pictures import lowsky
 
 
 @pytest.fixture(scope="module")
@@ -53,26 +53,23 @@ def test_augmenting_moves_pixels_box_and_path_together():
     assert 50 < (boxes[:, 0] < 0).sum() < 150
 
 
-def test_the_network_learns(clip):
-    torch.set_num_threads(1)  # several threads crawl when the machine is busy
+def test_the_network_learns(clip, tmp_path):
     found = examples(clip)
-    network, _ = fit(found, Examples.of([]), 6000, 600, lambda done, loss: None)
-    answers = network(torch.from_numpy(found.crops), torch.from_numpy(found.paths)).detach().numpy()
+    torch.manual_seed(0)
+    task = RegionTask(found, Examples.of([]), found, batch=32)
+    trainer = Trainer(task, Recipe(steps=47), Checkpoint(tmp_path, {}))
+    trainer.run(lambda doing, done: None)
+    answers = task.network(torch.from_numpy(found.crops), torch.from_numpy(found.paths)).detach().numpy()
     assert np.mean((answers[:, 0] > 0.5) == (found.classes != BACKGROUND)) > 0.95
+    assert trainer.progress.best["validation"] > 0.9
 
 
 def test_one_command_makes_a_bundle_and_never_overwrites_one(clip, tmp_path):
-    command = [
-        Path(sys.executable).with_name("lowsky"),
-        "train",
-        clip.video.parent,
-        "--out",
-        tmp_path / "model",
-    ]
+    command = ["train", clip.video.parent, "--out", tmp_path / "model"]
     command += ["--minutes", "0.02", "--copies", "1", "--drawn", "1", "--ace", "--credit", "Our site"]
-    subprocess.run(command, check=True)
+    assert lowsky(*command).exit_code == 0
     manifest = Detector(tmp_path / "model").manifest
     assert (manifest.classes, manifest.credits) == (CLASSES, ("Our site",))
     assert manifest.ace
-    again = subprocess.run(command, capture_output=True, text=True)
-    assert again.returncode == 1 and "not an empty folder" in again.stderr
+    again = lowsky(*command)
+    assert again.exit_code == 1 and "not an empty folder" in again.stderr

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from lowsky.archive.clip import Clip, write_clip
 from lowsky.archive.dossier import MARGIN, Dossier
-from lowsky.archive.snapshot import draw_snapshot, key_before, merit
+from lowsky.archive.snapshot import draw_snapshot, draw_whole_and_close, key_before, merit
 from lowsky.core.footage import Footage
 from lowsky.core.logs import logger
 from lowsky.core.messages import OPENING_DELAY_S, Event, Sighting, Update
@@ -37,8 +37,8 @@ class Part:
 class Archive:
     """After a full disk has raised its `OSError`, nothing more is written, and `finish` gives the events."""
 
-    def __init__(self, out: Path, footage: Footage) -> None:
-        self._out = out
+    def __init__(self, out: Path, footage: Footage, close_ups: bool = False) -> None:
+        self._out, self._close_ups = out, close_ups
         self._footage = footage
         self._recent: deque[Update] = deque()
         self._dossiers: dict[str, Dossier] = {}
@@ -167,8 +167,11 @@ class Archive:
                 for picture in self._footage.pictures(group[0][0].time, math.inf):
                     while group and group[0][0].time <= picture.time:
                         sighting, dossier = group.popleft()
-                        jpeg = draw_snapshot(picture.bgr(), sighting.box)
-                        dossier.set_snapshot(jpeg, merit(sighting, keys))
+                        bgr, worth = picture.bgr(), merit(sighting, keys)
+                        if self._close_ups:
+                            dossier.set_whole_and_close(*draw_whole_and_close(bgr, sighting.box), worth)
+                        else:
+                            dossier.set_snapshot(draw_snapshot(bgr, sighting.box), worth)
                     if not group:
                         break
 

@@ -8,10 +8,11 @@ from lowsky.archive.archive import Archive
 from lowsky.archive.dossier import MARGIN
 from lowsky.archive.files import Stored
 from lowsky.core import messages
+from lowsky.store.records import evidence_key
 from lowsky.v1.bus_pb2 import Sighting
 from lowsky.v1.events_pb2 import Event, Evidence, EvidenceFile
 
-Upload = Callable[[Stored, str], int]  # puts a file at a key, and gives its size
+type Upload = Callable[[Stored, str], int]  # puts a file at a key, and gives its size
 
 
 class Case:
@@ -47,10 +48,10 @@ class Case:
 
     def store(self, upload: Upload, complete: bool) -> bool:
         """Uploads what is new, and says whether the evidence changed."""
-        before, own = self.evidence.SerializeToString(), f"events/{self.event.id}"
+        before = self.evidence.SerializeToString()
 
         def stored(file: Stored, name: str, key: str = "") -> EvidenceFile:
-            key = key or f"{own}/{file.sha256[:16]}-{name}"
+            key = key or evidence_key(self.event.id, file.sha256, name)
             return EvidenceFile(name=name, sha256=file.sha256, size=upload(file, key), key=key)
 
         for clip, boxes in self._dossier.clips[self._clips_stored :]:

@@ -104,7 +104,7 @@ class Clerk:
     def _take(self, cursor: bytes, entry: LogEntry) -> None:
         try:
             self._desk.take(cursor, entry)
-        except (BusError, FencedError):
+        except BusError, FencedError:
             raise
         except Exception as error:
             if getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT, errno.ENOENT):

@@ -51,7 +51,7 @@ def write_clip(out: Path, path: str, footage: Footage, stretch: Stretch) -> Clip
 
 def _plays_as_it_is(footage: Footage, stretch: Stretch, template: VideoStream) -> bool:
     return (
-        template.codec_context.codec.canonical_name in BROWSER_CODECS
+        template.cctx.codec.canonical_name in BROWSER_CODECS
         and stretch.look.pixel_format in BROWSER_PIXELS
         and not stretch.look.mirrored  # browsers agree on rotation, but not on mirrors
         and any(stretch.start - LONGEST_LEAD_IN <= key < stretch.end for key in footage.key_times())
@@ -71,8 +71,8 @@ def _copy(
     stream = container.add_stream_from_template(template, opaque=True)
     look = stretch.look
     width, height = look.size[::-1] if look.transposed else look.size
-    stream.width, stream.height = look.coded_size
-    stream.codec_context.sample_aspect_ratio = Fraction(width * stream.height, height * stream.width)
+    stream.cctx.width, stream.cctx.height = look.coded_size
+    stream.cctx.sample_aspect_ratio = Fraction(width * stream.cctx.height, height * stream.cctx.width)
 
     times: list[float] = []
     # Sources' own decoding times are often missing or wrong. The display times, sorted and delayed
@@ -102,7 +102,8 @@ def _encode(pictures: Iterable[Picture], container: OutputContainer, stretch: St
     options = {"preset": "ultrafast", "crf": "22", "g": "60"}
     stream = container.add_stream("libx264", 30, options, time_base=unit)
     width, height = (side + side % 2 for side in stretch.look.size)  # yuv420p needs even sides
-    stream.width, stream.height, stream.thread_count, stream.colorspace = width, height, 1, BT601
+    stream.cctx.width, stream.cctx.height = width, height
+    stream.cctx.thread_count, stream.cctx.colorspace = 1, BT601
 
     reformatter = VideoReformatter()
     times: list[float] = []

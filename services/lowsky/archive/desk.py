@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lowsky.archive.archive import LONGEST_WAIT, Archive
@@ -24,9 +25,9 @@ from lowsky.core.errors import AwayError, LowskyError
 from lowsky.core.logs import logger
 from lowsky.core.messages import Update
 from lowsky.store.bucket import Bucket
-from lowsky.store.records import upload_key
+from lowsky.store.uploads import StoredUpload
 from lowsky.v1.bus_pb2 import LogEntry
-from lowsky.v1.events_pb2 import Evidence
+from lowsky.v1.events_pb2 import Event, Evidence
 from lowsky.video.networks import Networks
 from lowsky.video.sources import client_file, client_stream
 from lowsky.video.tape import Tape
@@ -54,6 +55,7 @@ class Desk:
         self.cases: dict[str, Case] = {}
         self._place = place
         self._index = EventIndex(place.bus)
+        self._upload = StoredUpload(place.bucket, lease.record)
         self._home = place.spool / lease.uid
         self._out = self._home / f"work-{lease.holder.split()[1].decode()}"
         for earlier in self._home.glob("work-*"):
@@ -66,6 +68,10 @@ class Desk:
         self._taken: deque[tuple[bytes, float]] = deque()
 
     def take(self, cursor: bytes, entry: LogEntry) -> None:
+        if self.lease.record.feed.photos:
+            self._portray([trail.event for trail in entry.trails])
+            self._place.leases.commit(self.lease, [log.drop_through(self.lease.uid, cursor)])
+            return
         update = self._update(entry)
         all_closed = all(trail.event.closed for trail in entry.trails)
         commands: list[Command] = []
@@ -94,7 +100,7 @@ class Desk:
         place, uid = self._place, self.lease.uid
         self.close()
         if self.lease.record.sha256:
-            self._patiently(lambda: place.bucket.delete(upload_key(uid)))
+            self._patiently(self._upload.delete)
         removed = any(record.removed for record in feeds.FeedRegistry(place.bus).records([uid]))
         last = [*feeds.forget(uid), log.delete(uid)] if removed else []
         place.leases.commit(self.lease, [feeds.done("archive", uid), *last])
@@ -104,6 +110,22 @@ class Desk:
         if self._reel:
             self._reel.close()
         shutil.rmtree(self._out, ignore_errors=True)
+
+    def _portray(self, events: list[Event]) -> None:
+        """A flight's events come once they have closed. A photo is fetched once for all of its own."""
+        from lowsky.archive.photos import portray  # video needs none of its libraries
+
+        def store(shown: list[Event]) -> None:
+            portray(shown, self._upload, self._place.bucket)
+            commands = [command for event in shown for command in revise_evidence(event, event.evidence)]
+            self._place.leases.commit(self.lease, commands)
+
+        by_photo: dict[str, list[Event]] = {}
+        for event in events:
+            if not ((indexed := self._index.get(event.id)) and indexed.evidence.complete):
+                by_photo.setdefault(event.photo, []).append(event)
+        for shown in by_photo.values():
+            self._patiently(partial(store, shown))
 
     def _update(self, entry: LogEntry) -> Update:
         update = Update(entry.time)
@@ -131,7 +153,7 @@ class Desk:
                 if feed.url:
                     self._reel = Reel(client_stream(feed.url, place.networks))
                 else:
-                    self._patiently(lambda: place.bucket.download(upload_key(self.lease.uid), path))
+                    self._patiently(lambda: self._upload.download(self._upload.contents.video, path))
                     self._reel = Reel(client_file(feed.id, path, place.networks))
             except LowskyError as error:
                 logger().warning("evidence incomplete", missing="footage", feed=feed.id, reason=str(error))
@@ -140,13 +162,13 @@ class Desk:
     def _store(self, complete: set[str]) -> list[Command]:
         commands = []
         for event_id, case in list(self.cases.items()):
-            if case.store(self._upload, event_id in complete):
+            if case.store(self._put, event_id in complete):
                 commands += revise_evidence(case.event, case.evidence)
             if event_id in complete:
                 shutil.rmtree(self._out / self.cases.pop(event_id).folder, ignore_errors=True)
         return commands
 
-    def _upload(self, file: Stored, key: str) -> int:
+    def _put(self, file: Stored, key: str) -> int:
         path = self._out / file.path
         if path.exists():  # or it is a clip that another event shares, and has uploaded
             self._patiently(lambda: self._place.bucket.put(key, path))

@@ -1,12 +1,12 @@
 """One event's evidence, while it is being gathered."""
 
 from collections import deque
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lowsky.archive.clip import LONGEST_LEAD_IN, Clip
 from lowsky.archive.files import Stored, store, store_json
-from lowsky.core.messages import Event, Sighting
+from lowsky.core.messages import LONGEST_GAP_S, Event, Sighting
 
 MARGIN = 5.0  # seconds of footage before and after an event
 
@@ -19,13 +19,18 @@ class Dossier:
         self.covered = max(event.start - MARGIN, 0)  # footage up to here is dealt with
         self.wanted = event.end + MARGIN  # and this is how far it is known to be needed
         self.snapshot_merit = 0.0
+        self._seen: float | None = None
         self._out = out
         self.folder = f"evidence/{event.id}"
         self.snapshot: Stored | None = None
+        self._close_up: Stored | None = None
         self.clips: list[tuple[Clip, Stored]] = []
         self._manifest: Stored | None = None
 
     def see(self, sighting: Sighting) -> None:
+        if self._seen is not None and sighting.time - self._seen > LONGEST_GAP_S:
+            return
+        self._seen = sighting.time
         self.sightings.append(sighting)
         self.wanted = max(self.wanted, sighting.time + MARGIN)
 
@@ -51,11 +56,15 @@ class Dossier:
         self.snapshot = store(self._out, f"{self.folder}/snapshot.jpg", jpeg)
         self.snapshot_merit = merit
 
+    def set_whole_and_close(self, whole: bytes, close: bytes, merit: float) -> None:
+        self._close_up = store(self._out, f"{self.folder}/close.jpg", close)
+        self.set_snapshot(whole, merit)
+
     def write_manifest(self) -> None:
         path = f"{self.folder}/manifest.json"
         manifest = {
             "format": 1,
-            "event": asdict(replace(self.event, evidence=(*self._shown(), path))),
+            "event": replace(self.event, evidence=(*self._shown(), path)).record(),
             "snapshot": self.snapshot.path if self.snapshot else None,
             "clips": [
                 {
@@ -77,9 +86,10 @@ class Dossier:
         return replace(self.event, evidence=(*self._shown(), *manifest))
 
     def _shown(self) -> list[str]:
-        snapshot = [self.snapshot.path] if self.snapshot else []
-        return [clip.file.path for clip, _ in self.clips] + snapshot
+        return [clip.file.path for clip, _ in self.clips] + [picture.path for picture in self._pictures()]
+
+    def _pictures(self) -> list[Stored]:
+        return [picture for picture in (self.snapshot, self._close_up) if picture]
 
     def _files(self) -> list[Stored]:
-        snapshot = [self.snapshot] if self.snapshot else []
-        return snapshot + [file for clip, boxes in self.clips for file in (clip.file, boxes)]
+        return self._pictures() + [file for clip, boxes in self.clips for file in (clip.file, boxes)]

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from lowsky.core.messages import Event
+
 
 @dataclass(frozen=True, slots=True)
 class Stored:
@@ -34,6 +36,12 @@ def store(out: Path, path: str, content: bytes) -> Stored:
 
 def store_json(out: Path, path: str, content: object, indent: int | None = None) -> Stored:
     return store(out, path, json.dumps(content, indent=indent, default=float).encode() + b"\n")
+
+
+def amend_manifest(out: Path, event: Event) -> None:
+    """For an event that has changed since its evidence was complete."""
+    for path in (path for path in event.evidence if path.endswith("/manifest.json")):
+        store_json(out, path, json.loads((out / path).read_bytes()) | {"event": event.record()}, indent=2)
 
 
 def sum_up(out: Path, path: str) -> Stored:

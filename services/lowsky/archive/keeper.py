@@ -49,7 +49,7 @@ class Keeper:
                 self._index.mark_saved(event)
 
     def expire(self, now: float) -> None:
-        old, limit = EventFilter(), now - self._retention_s
+        old, limit = EventFilter(with_merged=True), now - self._retention_s
         old.until.FromMilliseconds(round(limit * 1000))
         for event in self._index.matching(old):
             due = event.closed and not event.held and event.recorded_at.ToMilliseconds() / 1000 < limit

@@ -1,8 +1,8 @@
 """Writes report.html from the records in an output folder."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import takewhile
@@ -11,9 +11,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from lowsky.core.wording import clock, count, duration
+from lowsky.core.wording import clock, count, describe_place, describe_ruling, duration
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 PAGE = Path(__file__).with_name("report_page")
 
@@ -25,25 +25,21 @@ def report_html(out: Path) -> Iterator[str]:
     order = {name: place for place, name in enumerate(sources)}
     with (out / "events.jsonl").open("rb") as lines:
         events = sorted(map(json.loads, lines), key=lambda event: (order[event["source"]], event["start"]))
+    views = defaultdict(list)  # by the event that they were merged into, and under None if they weren't
+    for event in events:
+        views[event.get("merged_into")].append(event)
+    events = views[None]
     alerts = [event for event in events if event["alert_time"] is not None]
     others = [event for event in events if event["alert_time"] is None]
     others.sort(key=lambda event: event["label"] != "drone")  # a drone too doubtful for an alert comes next
-    folders = [name.split("/")[:-1] for name in sources if "://" not in name]
-    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))
-
-    pages = Environment(
-        loader=FileSystemLoader(PAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters.update(clock=clock, count=count, duration=duration, utc=_utc)
-    return pages.get_template("report.html").generate(
+    page = pages().get_template("report.html")
+    return page.generate(
         run=run,
         sources=sources,
-        common_folder="".join(f"{parts[0]}/" for parts in shared),
+        common_folder=common_folder(sources),
         alerts=alerts,
+        views=views,
+        maps=[name for name in ("events.geojson", "events.kml", "events.csv") if (out / name).exists()],
         others=others,
         alert_labels=Counter(event["label"] for event in alerts).most_common(),
         other_labels=Counter(event["label"] for event in others).most_common(),
@@ -51,6 +47,25 @@ def report_html(out: Path) -> Iterator[str]:
         style=(PAGE / "report.css").read_text("utf-8"),
         script=(PAGE / "report.js").read_text("utf-8"),
     )
+
+
+def pages() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(PAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(clock=clock, count=count, duration=duration, utc=_utc)
+    templates.filters.update(place=describe_place, ruling=describe_ruling)
+    return templates
+
+
+def common_folder(sources: Iterable[str]) -> str:
+    folders = [name.split("/")[:-1] for name in sources if "://" not in name]
+    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))
+    return "".join(f"{parts[0]}/" for parts in shared)
 
 
 def _utc(moment: str, later_by: float = 0) -> str:

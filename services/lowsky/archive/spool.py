@@ -104,4 +104,4 @@ def _header_suffices(stretch: Stretch) -> bool:
     """The header from the bus lacks the rotation, and what MP4 needs for any codec but H.264."""
     look, template = stretch.look, stretch.template
     upright = not (look.transposed or look.flipped_x or look.flipped_y)
-    return upright and template is not None and template.codec_context.codec.canonical_name == "h264"
+    return upright and template is not None and template.cctx.codec.canonical_name == "h264"

@@ -12,8 +12,8 @@ from lowsky.core.deployment import Deployment
 from lowsky.core.errors import LowskyError
 
 BusError = redis.RedisError
-Command = tuple[str | bytes | int | float, ...]
-Client = Any  # redis-py types each reply as a union of every form that it could take
+type Command = tuple[str | bytes | int | float, ...]
+type Client = Any  # redis-py types each reply as a union of every form that it could take
 
 
 class Bus:

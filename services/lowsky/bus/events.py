@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from lowsky.bus.connection import Bus, Command
+from lowsky.bus.facets import facets_of, matches, wanted_facets
 from lowsky.core.errors import LowskyError
 from lowsky.v1.events_pb2 import Event, EventFilter, Evidence
 
@@ -17,24 +19,21 @@ class CursorGoneError(LowskyError):
     pass
 
 
-def revise(event: Event) -> Command:
+class Change(NamedTuple):
+    cursor: str  # the place after it
+    event: Event
+    before: list[str]  # the facets of the revision before
+
+
+def revise(event: Event, only_moved: bool = False) -> Command:
     """Fusion's word on an event, for `Leases.commit`. Its evidence and its hold stay as they are."""
-    return "REVISE", event.id, *_seen_fields(event)
+    return "MOVE" if only_moved else "REVISE", event.id, *_seen_fields(event)
 
 
 def revise_evidence(event: Event, evidence: Evidence) -> list[Command]:
     """The archive's word. The event itself is used only if the index has lost it."""
     fields = *_seen_fields(event, "?"), "evidence", evidence.SerializeToString()
     return [("REVISE", event.id, *fields), *_clip_claims(event.id, evidence)]
-
-
-def matches(event: Event, wanted: EventFilter) -> bool:
-    started = event.started_at.ToMicroseconds()
-    return (
-        set(_wanted_facets(wanted)) <= {*_facets(event), *["held"] * event.held}
-        and (not wanted.HasField("since") or started >= wanted.since.ToMicroseconds())
-        and (not wanted.HasField("until") or started < wanted.until.ToMicroseconds())
-    )
 
 
 class EventIndex:
@@ -53,7 +52,7 @@ class EventIndex:
         return found[:size], _member(found[size - 1]) if len(found) > size else ""
 
     def matching(self, wanted: EventFilter, after: str = "") -> Iterator[Event]:
-        lists = [f"lowsky:event-list:{facet}" for facet in _wanted_facets(wanted)]
+        lists = [f"lowsky:event-list:{facet}" for facet in wanted_facets(wanted)]
         shortest, *others = sorted(lists, key=self._redis.zcard)
         low = f"[{max(wanted.since.ToMicroseconds(), 0):018}"
         high = f"({max(wanted.until.ToMicroseconds(), 0):018}" if wanted.HasField("until") else "+"
@@ -70,8 +69,8 @@ class EventIndex:
         """The place after the newest revision."""
         return str(self._act(args=["cursor"]).decode())
 
-    def changes(self, cursor: str, wait_s: float = 0) -> list[tuple[str, Event]]:
-        """The next revisions, each with the cursor after it. `wait_s` must be under 5."""
+    def changes(self, cursor: str, wait_s: float = 0) -> list[Change]:
+        """The next revisions. `wait_s` must be under 5."""
         if not (parts := re.fullmatch(r"(0|[1-9][0-9]{0,17})-([0-9]{1,18})", cursor)):
             raise LowskyError("the cursor is not one that a watch or a listing gave")
         reply = self._redis.xread({CHANGES: cursor}, _STRIDE, round(wait_s * 1000) or None)
@@ -83,7 +82,7 @@ class EventIndex:
             unbroken = generation == parts[1] and int(number) >= int(parts[2])
         if not unbroken:
             raise CursorGoneError("the revisions after this cursor are no longer kept; list the events again")
-        return [(place.decode(), _event(*(fields[p.encode()] for p in _PARTS))) for place, fields in entries]
+        return [_change(place, fields) for place, fields in entries]
 
     def hold(self, event_id: str, held: bool) -> Event | None:
         self._act(args=["hold", event_id, int(held)])
@@ -148,6 +147,13 @@ class EventIndex:
         return [_event(*parts) for parts in pipe.execute() if parts[0]]
 
 
+def _change(place: bytes, fields: dict[bytes, bytes]) -> Change:
+    seen, evidence, held, revision = (fields[part.encode()] for part in _PARTS)
+    return Change(
+        place.decode(), _event(seen, evidence, held, revision), fields[b"before"].decode().split("\n")
+    )
+
+
 def _event(seen: bytes, evidence: bytes | None, held: bytes | None, revision: bytes) -> Event:
     event = Event.FromString(seen)
     event.revision, event.held = int(revision), held == b"1"
@@ -160,7 +166,7 @@ def _seen_fields(event: Event, prefix: str = "") -> list[str | bytes]:
     seen = Event()
     seen.CopyFrom(event)
     seen.ClearField("evidence")
-    facets = "\n".join(_facets(event))
+    facets = "\n".join(facets_of(event))
     return [
         f"{prefix}seen",
         seen.SerializeToString(),
@@ -177,17 +183,3 @@ def _clip_claims(event_id: str, evidence: Evidence) -> list[Command]:
 
 def _member(event: Event) -> str:
     return f"{max(event.started_at.ToMicroseconds(), 0):018} {event.id}"
-
-
-def _facets(event: Event) -> list[str]:
-    return ["all", f"feed:{event.feed}", f"label:{event.label}", *["alert"] * event.HasField("alert_time")]
-
-
-def _wanted_facets(wanted: EventFilter) -> list[str]:
-    asked = {
-        f"feed:{wanted.feed}": wanted.feed,
-        f"label:{wanted.label}": wanted.label,
-        "alert": wanted.only_alerts,
-        "held": wanted.only_held,
-    }
-    return [facet for facet, value in asked.items() if value] or ["all"]

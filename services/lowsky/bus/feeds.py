@@ -8,15 +8,23 @@ from dataclasses import dataclass
 from lowsky.bus.connection import Bus, Client, Command
 from lowsky.core.errors import LowskyError
 from lowsky.v1 import feeds_pb2
-from lowsky.v1.bus_pb2 import Checkpoint, FeedRecord, Intake, Progress
+from lowsky.v1.bus_pb2 import Checkpoint, FeedRecord, Intake, Progress, Run
 from lowsky.v1.feeds_pb2 import FeedStatus
 
 FORMAT = b"1"  # of everything in the durable Redis
 RECORDS, IDS, VERSION = "lowsky:feeds", "lowsky:feed-ids", "lowsky:feeds-version"
+SITES = "lowsky:sites:fusion"  # by feed; no other stage keeps feeds together
+UPLOADING = "lowsky:uploading"  # feeds that were offered and not started, by when they were last heard of
+STAGES = ("decoder", "fusion", "archive")
+VERSIONS_KEPT = 4  # of a feed's settings, for the runs that fusion has yet to catch up on
 FRESH_S = 5.0  # an older report is from a worker that has gone
 
 
 class FeedExistsError(LowskyError):
+    pass
+
+
+class FeedChangedError(LowskyError):
     pass
 
 
@@ -65,7 +73,12 @@ def done(stage: str, uid: str) -> Command:
 
 
 def forget(uid: str) -> list[Command]:
-    return [("HDEL", RECORDS, uid), ("DEL", state_key(uid), f"lowsky:forms:{uid}")]
+    own = [f"lowsky:{kind}:{uid}" for kind in ("feed", "forms", "pieces", "route", "looks")]
+    return [("HDEL", RECORDS, uid), ("HDEL", SITES, uid), ("DEL", *own)]
+
+
+def begin(uid: str) -> list[Command]:
+    return [("SADD", f"lowsky:todo:{stage}", uid) for stage in STAGES]
 
 
 class FeedRegistry:
@@ -88,18 +101,30 @@ class FeedRegistry:
         if self._redis.hlen(IDS) >= max_feeds:
             raise TooManyFeedsError(f"the limit of {max_feeds:,} feeds is reached; remove one first")
 
-    def add(self, record: FeedRecord, max_feeds: int) -> None:
-        """Sets the record's version and time."""
+    def add(self, record: FeedRecord, max_feeds: int, also: Sequence[Command] | None = None) -> None:
+        """Sets the record's version and time. By default, the stages also begin on it."""
         record.feed.version = 1
         record.feed.added_at.GetCurrentTime()
 
         def write(pipe: Client) -> None:
             self.check_room(record.feed.id, max_feeds)
-            _save(pipe, record)
+            _save(pipe, [record], begin(record.uid) if also is None else also)
             pipe.hset(IDS, record.feed.id, record.uid)
-            for stage in ("decoder", "fusion", "archive"):
-                pipe.sadd(f"lowsky:todo:{stage}", record.uid)
 
+        self._redis.transaction(write, VERSION)
+
+    def replace(self, records: Sequence[FeedRecord], also: Sequence[Command]) -> None:
+        """All in one step, and only if each feed still has the version that its record had."""
+
+        def write(pipe: Client) -> None:
+            for record in records:
+                now = self.get(record.feed.id)
+                if (now.uid, now.feed.version + 1) != (record.uid, record.feed.version):
+                    raise FeedChangedError(f"another caller has just changed {record.feed.id!r}; try again")
+            _save(pipe, records, also)
+
+        for record in records:
+            record.feed.version += 1
         self._redis.transaction(write, VERSION)
 
     def update(self, feed_id: str, change: Callable[[FeedRecord], object]) -> FeedRecord:
@@ -109,7 +134,7 @@ class FeedRegistry:
             record = self.get(feed_id)
             change(record)
             record.feed.version += 1
-            _save(pipe, record)
+            _save(pipe, [record])
             return record
 
         updated: FeedRecord = self._redis.transaction(write, VERSION, value_from_callable=True)
@@ -121,11 +146,9 @@ class FeedRegistry:
         def write(pipe: Client) -> None:
             record = self.get(feed_id)
             record.removed = True
-            _save(pipe, record)
+            _save(pipe, [record], [*begin(record.uid), done("decoder", record.uid)])
             pipe.hdel(IDS, feed_id)
-            pipe.execute_command(*done("decoder", record.uid))
-            for stage in ("fusion", "archive"):
-                pipe.sadd(f"lowsky:todo:{stage}", record.uid)
+            pipe.zrem(UPLOADING, record.uid)
 
         self._redis.transaction(write, VERSION)
 
@@ -145,6 +168,11 @@ class FeedRegistry:
     def state(self, uid: str) -> FeedState:
         return _state(self._redis.hgetall(state_key(uid)))
 
+    def settings_json(self, run: Run) -> str | None:
+        """Those that the run began with, which the feed may no longer have."""
+        found = self._redis.hget(state_key(run.uid), _settings_field(run.version))
+        return str(found.decode()) if found else None
+
     def statuses(self, uids: Sequence[str]) -> list[FeedStatus]:
         pipe = self._redis.pipeline()
         for uid in uids:
@@ -156,10 +184,22 @@ class FeedRegistry:
         ]
 
 
-def _save(pipe: Client, record: FeedRecord) -> None:
+def _save(pipe: Client, records: Sequence[FeedRecord], also: Sequence[Command] = ()) -> None:
     pipe.multi()
-    pipe.hset(RECORDS, record.uid, record.SerializeToString())
+    for record in records:
+        pipe.hset(RECORDS, record.uid, record.SerializeToString())
+        pipe.hset(state_key(record.uid), _settings_field(record.feed.version), record.settings_json)
+        if record.site:
+            pipe.hset(SITES, record.uid, record.site)
+        else:
+            pipe.hdel(SITES, record.uid)
+    for command in also:
+        pipe.execute_command(*command)
     pipe.incr(VERSION)
+
+
+def _settings_field(version: int) -> str:
+    return f"settings:{version % VERSIONS_KEPT}"
 
 
 def _state(fields: dict[bytes, bytes]) -> FeedState:
@@ -182,6 +222,8 @@ def _status(state: FeedState, archiving: bool) -> FeedStatus:
         frames_received=intake.received,
         frames_processed=progress.processed,
         frames_shed=progress.shed,
+        photos_unread=progress.photos_unread,
+        photo_errors=progress.photo_errors,
     )
     if state.error:
         status.last_error_at.FromMilliseconds(round(state.error_utc * 1000))

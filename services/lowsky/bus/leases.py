@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -67,17 +67,20 @@ class Leases:
         pulse()
 
     def commit(self, lease: Lease, commands: Iterable[Command]) -> list[Any]:
-        """Checks the fence and runs the commands, in one atomic step."""
-        replies: list[Any] | None = self._commit(args=self._words(lease, commands))
+        return self.commit_for([lease], commands)
+
+    def commit_for(self, leases: Sequence[Lease], commands: Iterable[Command]) -> list[Any]:
+        """Checks the fences and runs the commands, in one atomic step."""
+        replies: list[Any] | None = self._commit(args=self._words(leases, commands))
         if replies is None:
-            raise FencedError(lease.uid)
+            raise FencedError(leases[0].uid)
         return replies
 
     def report(self, reports: Iterable[tuple[Lease, list[Command]]]) -> None:
         """Many commits in one trip to the disk. Those that are fenced out are dropped."""
         pipe = self._bus.durable.pipeline(transaction=False)
         for lease, commands in reports:
-            self._commit(args=self._words(lease, commands), client=pipe)
+            self._commit(args=self._words([lease], commands), client=pipe)
         pipe.execute()
 
     def leave(self) -> None:
@@ -89,6 +92,7 @@ class Leases:
             self._bus.durable.zrem(f"lowsky:workers:{self._stage}", self._worker)
         self._worker = secrets.token_hex(6)
 
-    def _words(self, lease: Lease, commands: Iterable[Command]) -> list[object]:
+    def _words(self, leases: Sequence[Lease], commands: Iterable[Command]) -> list[object]:
         words = [word for command in commands for word in (len(command), *command)]
-        return [self._stage, lease.uid, lease.holder, *words]
+        fences = [word for lease in leases for word in (lease.uid, lease.holder)]
+        return [self._stage, len(leases), *fences, *words]

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lowsky.cli.listing import local_time, say, show_facts, show_json, show_table
+from lowsky.cli.event_words import HEADINGS, facts, row
+from lowsky.cli.listing import say, show_facts, show_json, show_table
 from lowsky.cli.remote import Command, connected, moment
-from lowsky.core.wording import clock, count, duration, printable
+from lowsky.core.rule_settings import SEVERITIES
+from lowsky.core.wording import count, printable
 
 if TYPE_CHECKING:
     from lowsky.client import CallError, Client
-    from lowsky.v1.events_pb2 import Event, VerifyEventResponse
+    from lowsky.v1.events_pb2 import VerifyEventResponse
 
 TABLE_ROWS = 50
 _FILTERS = [
@@ -25,6 +27,9 @@ _FILTERS = [
         "--since", metavar="TIME", type=moment, help="Started since an ISO time, or an age like 2h."
     ),
     click.option("--until", metavar="TIME", type=moment, help="Started before then."),
+    click.option("--zone", metavar="NAME", help="Only events in this zone."),
+    click.option("--severity", type=click.Choice(SEVERITIES), help="Only this severity, or a worse one."),
+    click.option("--with-merged", is_flag=True, help="Also each further camera's view of the same thing."),
     click.option("--limit", metavar="N", type=click.IntRange(1, 2**31), help="Stop after this many."),
 ]
 
@@ -43,14 +48,15 @@ def events() -> None:
 @events.command("list")
 @filtered
 @connected
-def list_events(client: "Client", limit: int | None, as_json: bool, **filters: Any) -> None:
+def list_events(client: Client, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Show events, newest first. Without --limit, the table has the first 50, and --json has all."""
     found = client.events(**filters)
     if as_json:
         for event in islice(found, limit):
             show_json(event)
-    elif rows := [_row(event) for event in islice(found, limit or TABLE_ROWS)]:
-        show_table(("Started", "Label", "Score", "Lasted", "State", "Feed", "At", "Id"), rows)
+    elif rows := [row(event) for event in islice(found, limit or TABLE_ROWS)]:
+        columns = len(HEADINGS) if any(cells[-1] for cells in rows) else -1
+        show_table(HEADINGS[:columns], (cells[:columns] for cells in rows))
         if not limit and next(found, None):
             say("There are older events: raise --limit to see them.", err=True)
     else:
@@ -61,55 +67,59 @@ def list_events(client: "Client", limit: int | None, as_json: bool, **filters: A
 @filtered
 @click.option("--cursor", help="Resume after the --json line that had this cursor.")
 @connected
-def watch(client: "Client", cursor: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
-    """Print a line whenever an event opens, alerts, closes or changes, until Ctrl-C."""
+def watch(client: Client, cursor: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """Print a line whenever an event opens, alerts, moves, closes or changes, until Ctrl-C."""
     with client.watch(cursor=cursor, on_outage=_report_outage, **filters) as changes:
         say(f"Watching {client.address} from cursor {changes.cursor}.", err=True)
         for event in islice(changes, limit):
             if as_json:
                 show_json(event, cursor=changes.cursor)
             else:
-                started, label, score, _, state, feed, _, id = _row(event)
-                line = printable(f"{started}  {label:10}  {score}  {state:19}  {feed}  {id}")
+                started, label, score, _, status, feed, _, id, where = row(event)
+                line = printable(
+                    f"{started}  {label:10}  {score}  {status:19}  {feed}  {id}  {where}".rstrip()
+                )
                 click.secho(line, fg="red" if event.HasField("alert_time") else None)
+
+
+@events.command()
+@click.option("--format", type=click.Choice(("geojson", "kml", "csv")), help="The default is --out's suffix.")
+@click.option("--out", metavar="FILE", type=Path, help="The default is the standard output, as GeoJSON.")
+@filtered
+@connected
+def export(
+    client: Client, format: str | None, out: Path | None, limit: int | None, as_json: bool, **filters: Any
+) -> None:
+    """Write events for a map or a spreadsheet. GeoJSON and KML hold only those that have a position."""
+    from lowsky.maps.export import export
+
+    if as_json or filters["with_merged"]:
+        raise click.UsageError("--json and --with-merged go with `lowsky events list`.")
+    if out:
+        client.export(out, format or "", limit, **filters)
+        return
+    for piece in export(islice(client.records(**filters), limit), format or "geojson"):
+        click.echo(piece.encode(), nl=False)
 
 
 @events.command()
 @click.argument("id")
 @connected
-def get(client: "Client", id: str, as_json: bool) -> None:
+def get(client: Client, id: str, as_json: bool) -> None:
     """Show one event."""
-    from lowsky.client.evidence import files_of
-
     event = client.event(id)
-    if as_json:
-        show_json(event)
-        return
-    show_facts(
-        [
-            ("Event", f"{event.id} (revision {event.revision})"),
-            ("Label", f"{event.label} (score {event.score:.2f})"),
-            ("State", _state(event)),
-            ("Feed", f"{event.feed}, {clock(event.start)} to {clock(event.end)}"),
-            ("Started", local_time(event.started_at)),
-            ("Alerted", local_time(event.alerted_at)),
-            ("Last seen", local_time(event.ended_at)),
-            ("Model", event.model),
-            ("Evidence", "complete" if event.evidence.complete else "more may follow"),
-            *(("", f"{file.name} ({count(file.size, 'byte')})") for file in files_of(event)),
-        ]
-    )
+    show_json(event) if as_json else show_facts(facts(event))
 
 
 @events.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--out", metavar="DIR", type=Path, default=".", help="The default is the current folder.")
 @connected
-def download(client: "Client", ids: tuple[str, ...], out: Path, as_json: bool) -> None:
-    """Save each event's snapshot, clips and manifest in DIR/ID."""
+def download(client: Client, ids: tuple[str, ...], out: Path, as_json: bool) -> None:
+    """Save each event's snapshot, clips and manifest in DIR/ID, and those of the events merged into it."""
     from lowsky.client.evidence import inside
 
-    for id in ids:
+    for id in dict.fromkeys(each for named in ids for each in (named, *client.event(named).merged)):
         complete = client.event(id).evidence.complete
         paths = [str(path) for path in client.download(id, inside(out, id))]
         if as_json:
@@ -124,7 +134,7 @@ def download(client: "Client", ids: tuple[str, ...], out: Path, as_json: bool) -
 @events.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @connected
-def hold(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+def hold(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
     """Exempt events from retention."""
     for event in map(client.hold, ids):
         show_json(event) if as_json else say(f"Held {event.id}.")
@@ -133,7 +143,7 @@ def hold(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
 @events.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @connected
-def release(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+def release(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
     """End the hold on events."""
     for event in map(client.release, ids):
         show_json(event) if as_json else say(f"Released {event.id}.")
@@ -142,7 +152,7 @@ def release(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
 @events.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @connected
-def verify(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
+def verify(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
     """Check the sums of stored evidence, of all events by default. Exits with 1 on any problem."""
     checked = files = problems = 0
     for id, result in _verified(client, ids):
@@ -160,7 +170,7 @@ def verify(client: "Client", ids: tuple[str, ...], as_json: bool) -> None:
 
 @events.command()
 @connected
-def rebuild(client: "Client", as_json: bool) -> None:
+def rebuild(client: Client, as_json: bool) -> None:
     """Put the bucket's events back in the index, holds included."""
     totals = client.rebuild_index()
     if as_json:
@@ -173,12 +183,12 @@ def rebuild(client: "Client", as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _verified(client: "Client", ids: tuple[str, ...]) -> Iterator[tuple[str, "VerifyEventResponse"]]:
+def _verified(client: Client, ids: tuple[str, ...]) -> Iterator[tuple[str, VerifyEventResponse]]:
     from grpc import StatusCode
 
     from lowsky.client import CallError
 
-    for id in ids or (event.id for event in client.events()):
+    for id in ids or (event.id for event in client.events(with_merged=True)):
         try:
             yield id, client.verify(id)
         except CallError as error:
@@ -186,15 +196,5 @@ def _verified(client: "Client", ids: tuple[str, ...]) -> Iterator[tuple[str, "Ve
                 raise
 
 
-def _report_outage(error: "CallError | None") -> None:
+def _report_outage(error: CallError | None) -> None:
     say(f"warning: {error}; trying again" if error else "Watching again; nothing was missed.", err=True)
-
-
-def _row(event: "Event") -> tuple[str, ...]:
-    seen = event.label, f"{event.score:.2f}", duration(event.end - event.start), _state(event)
-    return local_time(event.started_at), *seen, event.feed, clock(event.start), event.id
-
-
-def _state(event: "Event") -> str:
-    words = ["ALERT"] * event.HasField("alert_time") + ["closed" if event.closed else "open"]
-    return ", ".join(words + ["held"] * event.held)

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lowsky.cli.listing import as_fields, local_time, say, show_facts, show_json, show_table
-from lowsky.cli.remote import connected, describe
+from lowsky.cli.remote import connected, model_option
+from lowsky.cli.upload import upload
 from lowsky.core.errors import LowskyError
-from lowsky.core.wording import count
+from lowsky.core.wording import count, length, share
 
 if TYPE_CHECKING:
     from lowsky.client import Client
     from lowsky.v1.feeds_pb2 import Feed
 
-Tree = dict[str, Any]
+type Tree = dict[str, Any]
 
 
 def _read_settings(_: click.Context, __: click.Parameter, path: Path | None) -> Tree | None:
@@ -37,7 +38,6 @@ def _read_url(_: click.Context, __: click.Parameter, url: str | None) -> str | N
     return url
 
 
-model_option = click.option("--model", metavar="NAME", help="A bundle in the server's models folder.")
 settings_option = click.option(
     "--settings", metavar="FILE.yaml", type=Path, callback=_read_settings, help="The feed's settings."
 )
@@ -54,7 +54,7 @@ def feeds() -> None:
 @model_option
 @settings_option
 @connected
-def add(client: "Client", id: str, url: str, model: str | None, settings: Tree | None, as_json: bool) -> None:
+def add(client: Client, id: str, url: str, model: str | None, settings: Tree | None, as_json: bool) -> None:
     """Watch a camera, or without a URL, take pushed frames.
 
     Give - as the URL to read it from the standard input, which keeps its password off the command line.
@@ -69,7 +69,7 @@ def add(client: "Client", id: str, url: str, model: str | None, settings: Tree |
 @model_option
 @settings_option
 @connected
-def update(client: "Client", id: str, as_json: bool, **changes: Any) -> None:
+def update(client: Client, id: str, as_json: bool, **changes: Any) -> None:
     """Change a feed's URL, model or settings while it runs."""
     if all(change is None for change in changes.values()):
         raise click.UsageError("Give --url, --model or --settings.")
@@ -80,7 +80,7 @@ def update(client: "Client", id: str, as_json: bool, **changes: Any) -> None:
 @feeds.command()
 @click.argument("id")
 @connected
-def remove(client: "Client", id: str, as_json: bool) -> None:
+def remove(client: Client, id: str, as_json: bool) -> None:
     """Stop a feed. Its events and evidence stay."""
     client.remove_feed(id)
     show_json(id=id) if as_json else say(f"Removed {id}.")
@@ -89,7 +89,7 @@ def remove(client: "Client", id: str, as_json: bool) -> None:
 @feeds.command()
 @click.argument("id")
 @connected
-def get(client: "Client", id: str, as_json: bool) -> None:
+def get(client: Client, id: str, as_json: bool) -> None:
     """Show one feed."""
     feed = client.feed(id)
     if as_json:
@@ -108,13 +108,18 @@ def get(client: "Client", id: str, as_json: bool) -> None:
             ("Processed", f"{count(status.frames_processed, 'frame')}, {status.processed_fps:.1f}/s"),
             ("Shed", f"{count(status.frames_shed, 'frame')}, {status.shed_fps:.1f}/s"),
             ("Last error", _last_error(feed)),
+            (
+                "Unread",
+                f"{status.photos_unread:,} of {count(feed.photos, 'photo')}" * bool(status.photos_unread),
+            ),
+            *(("", error) for error in status.photo_errors),
         ]
     )
 
 
 @feeds.command("list")
 @connected
-def list_feeds(client: "Client", as_json: bool) -> None:
+def list_feeds(client: Client, as_json: bool) -> None:
     """Show every feed's state, rates and last error."""
     found = client.feeds()
     if as_json:
@@ -127,66 +132,48 @@ def list_feeds(client: "Client", as_json: bool) -> None:
         say("No feeds. Add one with `lowsky feeds add` or `lowsky feeds upload`.")
 
 
+feeds.add_command(upload)
+
+
 @feeds.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
-@click.option("--id", help="The feed's id, for one file. The default is the file's name.")
-@click.option("--wait", is_flag=True, help="Return when the files have been watched to their end.")
-@model_option
-@settings_option
+@click.argument("id")
 @connected
-def upload(
-    client: "Client",
-    files: tuple[Path, ...],
-    id: str | None,
-    wait: bool,
-    model: str | None,
-    settings: Tree | None,
-    as_json: bool,
-) -> None:
-    """Send video files to be watched. A file that fails doesn't stop the others."""
-    if id is not None and len(files) > 1:
-        raise click.UsageError("--id goes with one file.")
-    sent = []
-    for path in files:
-        try:
-            feed = client.upload(path, id, model or "", settings)
-        except (LowskyError, OSError) as error:
-            say(f"error: {'' if isinstance(error, OSError) else f'{path}: '}{describe(error)}", err=True)
-            continue
-        sent.append(feed.id)
-        if not as_json:
-            say(f"Uploaded {feed.id}.")
-        elif not wait:
-            show_json(feed)
-    finished = [_report_end(client.wait(feed_id), as_json) for feed_id in sent if wait]
-    if len(sent) < len(files) or not all(finished):
-        raise SystemExit(1)
-
-
-def _report_end(feed: "Feed", as_json: bool) -> bool:
-    finished = _state(feed) == "finished"
+def coverage(client: Client, id: str, as_json: bool) -> None:
+    """Show the stretches of the route that an uploaded patrol didn't search."""
+    found = client.coverage(id)
     if as_json:
-        show_json(feed)
-    elif finished:
-        say(f"Finished {feed.id}: {count(feed.status.frames_processed, 'frame')}.")
-    if not finished:
-        say(f"error: {feed.id}: {feed.status.last_error}", err=True)
-    return finished
+        show_json(found)
+        return
+    seen = max(round(found.route_m - sum(stretch.length_m for stretch in found.unseen), 2), 0)
+    so_far = "" if found.ended else " so far"
+    say(f"Searched {length(seen)} of {length(found.route_m)} ({share(seen, found.route_m)}){so_far}.")
+    rows = [
+        (
+            each.line,
+            f"{each.from_m / 1000:.3f}",
+            f"{each.to_m / 1000:.3f}",
+            length(each.length_m),
+            each.reason,
+        )
+        for each in found.unseen
+    ]
+    if rows:
+        show_table(("Line", "From km", "To km", "Unseen", "Why"), rows)
 
 
-def _row(feed: "Feed") -> tuple[str, ...]:
+def _row(feed: Feed) -> tuple[str, ...]:
     status = feed.status
     rates = (f"{rate:.1f}" for rate in (status.received_fps, status.processed_fps, status.shed_fps))
     return feed.id, _state(feed), *rates, feed.model, _source(feed), _last_error(feed)
 
 
-def _state(feed: "Feed") -> str:
+def _state(feed: Feed) -> str:
     return str(as_fields(feed.status)["state"]).removeprefix("FEED_STATE_").lower()
 
 
-def _source(feed: "Feed") -> str:
+def _source(feed: Feed) -> str:
     return feed.url or str(as_fields(feed)["kind"]).removeprefix("FEED_KIND_").lower()
 
 
-def _last_error(feed: "Feed") -> str:
+def _last_error(feed: Feed) -> str:
     return f"{local_time(feed.status.last_error_at)} {feed.status.last_error}".strip()

@@ -23,7 +23,7 @@ def say(text: str, err: bool = False) -> None:
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     cells = [headings, *([printable(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    first, *rest = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    first, *rest = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
     click.secho(first, bold=True)
     for line in rest:
         click.echo(line)
@@ -36,11 +36,11 @@ def show_facts(facts: Iterable[tuple[str, str]]) -> None:
         say(f"{name:{width}}  {value}")
 
 
-def show_json(message: "Message | None" = None, **more: object) -> None:
+def show_json(message: Message | None = None, **more: object) -> None:
     click.echo(json.dumps((as_fields(message) if message else {}) | more))
 
 
-def as_fields(message: "Message") -> dict[str, Any]:
+def as_fields(message: Message) -> dict[str, Any]:
     """Protobuf's own JSON would quote 64-bit numbers, and leave out what isn't set."""
     from google.protobuf import json_format
     from google.protobuf.message import Message
@@ -65,5 +65,5 @@ def as_fields(message: "Message") -> dict[str, Any]:
     return fields
 
 
-def local_time(stamp: "Timestamp") -> str:
+def local_time(stamp: Timestamp) -> str:
     return f"{stamp.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S}" if stamp.ByteSize() else ""

@@ -12,8 +12,10 @@ import click
 
 from lowsky.core.errors import LowskyError
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+model_option = click.option("--model", metavar="NAME", help="A bundle in the server's models folder.")
 
 
 def connected(command: Command) -> Command:
@@ -55,5 +57,5 @@ def moment(text: str) -> datetime:
         if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
         return datetime.fromisoformat(text).astimezone(UTC)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         raise click.BadParameter("give a time like 2026-05-01T14:30, or an age like 90s, 2h or 7d") from None

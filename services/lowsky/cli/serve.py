@@ -38,8 +38,8 @@ def serve(stage: str) -> None:
     deployment = Deployment.from_environment()
     logger().info("starting", stage=stage, metrics_port=serve_metrics(deployment))
     if stage == "gateway":  # Detect runs other stages, which the gateway itself may not import
-        from lowsky.embedded.still import find_in_still
+        from lowsky.embedded.finder import find_in_picture
 
-        service.serve(deployment, stop, find_in_still)
+        service.serve(deployment, stop, find_in_picture)
     else:
         service.serve(deployment, stop)

@@ -6,17 +6,29 @@ It is plain text, because loading a terminal library costs as much as watching a
 import shutil
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from lowsky.core.messages import Event
-from lowsky.core.wording import clock, count, duration, printable
+from lowsky.core.patrol import GONE, NEW, NOT_SEEN_AGAIN, STILL_THERE, PatrolResult
+from lowsky.core.wording import (
+    clock,
+    count,
+    describe_place,
+    describe_ruling,
+    duration,
+    length,
+    printable,
+    share,
+)
 from lowsky.embedded.records import Outcome
 from lowsky.embedded.run import Run
 
 REDRAW_S = 0.25
 BAR_WIDTH = 24
+STRETCHES_SHOWN = 10
 ERASE_LINE = "\r\x1b[K"
 
 
@@ -26,7 +38,7 @@ def follow(run: Run) -> None:
     for news in run:
         for alert in news.alerts:
             bar.erase()
-            click.secho(_alert_line(alert, news.outcome.live), fg="red", bold=True)
+            click.secho(_alert_line(alert, news.outcome), fg="red", bold=True)
         if news.outcome.error:
             bar.erase()
             click.echo(f"error: {printable(news.outcome.error)}", err=True)
@@ -39,14 +51,20 @@ def summarise(run: Run, out: Path) -> None:
     if not any(outcome.frames for outcome in outcomes):
         return
     rows = [("Video", "Frames", "Events", "Alerts", "Outcome", "Source")]
-    for outcome in outcomes:
+    photos = [outcome for outcome in outcomes if outcome.photo]
+    for outcome in (outcome for outcome in outcomes if not outcome.photo):
         status = "not started" if outcome.status == "waiting" else outcome.status
         rows.append((*_totals([outcome]), status, printable(outcome.source)))
-    if len(outcomes) > 1:
+    if photos:
+        unread = sum(not photo.frames for photo in photos)
+        rows.append(
+            (*_totals(photos), f"{unread} unread" if unread else "finished", count(len(photos), "picture"))
+        )
+    if len(rows) > 2:
         rows.append((*_totals(outcomes), "", "in all"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join([*map(str.rjust, figures, widths), status.ljust(widths[-2]), source])
+        "  ".join([*map(str.rjust, figures, widths, strict=False), status.ljust(widths[-2]), source])
         for *figures, status, source in rows
     ]
     click.secho("\n" + lines[0], bold=True)
@@ -58,12 +76,38 @@ def summarise(run: Run, out: Path) -> None:
             )
     if shed := sum(outcome.shed for outcome in outcomes):
         click.echo(f"Skipped {count(shed, 'live frame')} to keep up.")
+    if run.patrol:
+        for line in [*_coverage_lines(run.patrol), *_change_lines(run.patrol, run.changes)]:
+            click.echo(printable(line))
     click.echo(printable(f"Report: {run.report.absolute()}" if run.report else f"Records: {out.absolute()}"))
 
 
-def _alert_line(alert: Event, live: bool) -> str:
-    moment = time.strftime("%Y-%m-%d %H:%M:%S") if live else clock(alert.alert_time or 0)
-    return printable(f"ALERT {alert.label} at {moment} in {alert.source} (score {alert.score:.2f})")
+def _coverage_lines(patrol: PatrolResult) -> list[str]:
+    if not patrol.route_m:
+        return []
+    seen = f"{length(patrol.seen_m)} of {length(patrol.route_m)} ({share(patrol.seen_m, patrol.route_m)})"
+    lines = [f"Route seen: {seen}, to {patrol.corridor_m:g} m on each side."]
+    longest = sorted(enumerate(patrol.unseen), key=lambda each: -each[1].length_m)[:STRETCHES_SHOWN]
+    for _, stretch in sorted(longest):
+        span = f"km {stretch.from_m / 1000:.3f} to {stretch.to_m / 1000:.3f}"
+        where = f"{stretch.line}, {span}" if stretch.line else span
+        lines.append(f"  Unseen: {where} ({length(stretch.length_m)}, {stretch.reason})")
+    if rest := len(patrol.unseen) - len(longest):
+        lines.append(f"  And {rest:,} shorter: see unseen.csv.")
+    return lines
+
+
+def _change_lines(patrol: PatrolResult, present: Counter[str | None]) -> list[str]:
+    changes = present + Counter(finding.change for finding in patrol.absent)
+    counts = (f"{changes[change]:,} {change}" for change in (NEW, STILL_THERE, GONE, NOT_SEEN_AGAIN))
+    return [f"Since the patrol of {patrol.since[:10]}: {', '.join(counts)}."] if patrol.since else []
+
+
+def _alert_line(alert: Event, source: Outcome) -> str:
+    moment = time.strftime("%Y-%m-%d %H:%M:%S") if source.live else clock(alert.alert_time or 0)
+    when = "" if source.photo else f" at {moment}"
+    facts = [f"score {alert.score:.2f}", *describe_ruling(alert.record()), *describe_place(alert.record())]
+    return printable(f"ALERT {alert.label}{when} in {alert.source} ({'; '.join(facts)})")
 
 
 def _totals(outcomes: list[Outcome]) -> tuple[str, str, str, str]:

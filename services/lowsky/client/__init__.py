@@ -7,6 +7,7 @@ try:
     from lowsky.client.errors import CallError
     from lowsky.client.pictures import Frame
     from lowsky.client.watch import Watch
+    from lowsky.v1.common_pb2 import Pose
 except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] not in ("google", "grpc"):
         raise
@@ -14,4 +15,4 @@ except ModuleNotFoundError as error:
         "the client needs grpcio and protobuf: install lowsky with its `client` extra"
     ) from None
 
-__all__ = ["CallError", "Client", "Frame", "Watch"]
+__all__ = ["CallError", "Client", "Frame", "Pose", "Watch"]

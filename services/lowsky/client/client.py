@@ -1,26 +1,31 @@
 """One method for each thing that the gateway does."""
 
 import math
-import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Self, TypedDict, Unpack
 from weakref import WeakSet
 
 import grpc
 from google.protobuf.field_mask_pb2 import FieldMask
 
+from lowsky.archive.files import appearing
 from lowsky.client.errors import CallError, explained
 from lowsky.client.evidence import save_evidence
+from lowsky.client.local import LocalFiles
 from lowsky.client.pictures import Frame, PictureLike, as_picture, push_requests
-from lowsky.client.sending import send_all, upload_requests
+from lowsky.client.records import record_of
+from lowsky.client.sending import send_all
 from lowsky.client.target import StrPath, find_target
+from lowsky.client.uploading import SLOWEST_BYTES_PER_S, Uploader
 from lowsky.client.watch import OutageListener, Watch
 from lowsky.core.errors import LowskyError
-from lowsky.core.wording import printable
+from lowsky.maps.export import export
 from lowsky.rpc.channels import bearer, open_channel
 from lowsky.v1 import events_pb2, feeds_pb2
 from lowsky.v1.events_pb2 import Event, EventFilter, EvidenceFile
@@ -32,11 +37,8 @@ from lowsky.v1.pictures_pb2_grpc import PictureServiceStub
 
 POLL_S = 0.2
 PAGE_SIZE = 500
-SLOWEST_BYTES_PER_S = 32 * 1024  # a download's deadline grows with its size
 
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-Tree = Mapping[str, Any]
+type Tree = Mapping[str, Any]
 
 
 class Filters(TypedDict, total=False):
@@ -48,6 +50,9 @@ class Filters(TypedDict, total=False):
     only_held: bool
     since: datetime | None
     until: datetime | None
+    zone: str | None
+    severity: str | None  # or a worse one
+    with_merged: bool
 
 
 class Client:
@@ -109,13 +114,42 @@ class Client:
         return list(self._call(self._feeds.ListFeeds, feeds_pb2.ListFeedsRequest()).feeds)
 
     def upload(
-        self, path: StrPath, id: str | None = None, model: str = "", settings: Tree | None = None
+        self,
+        path: StrPath | Sequence[StrPath],
+        id: str | None = None,
+        model: str = "",
+        settings: Tree | None = None,
+        telemetry: StrPath | None = None,
+        *,
+        route: StrPath | None = None,
+        start: bool = True,
+        patience: float = 600,
+        on_progress: Callable[[int, int], object] | None = None,
+        on_outage: OutageListener | None = None,
     ) -> Feed:
-        """Returns once the server has the file. `wait` returns once it has been watched."""
-        feed = _feed(printable(Path(path).name) if id is None else id, "", model, settings)
-        with Path(path).open("rb") as file, explained(self.address):
-            requests = upload_requests(feed, file, os.fstat(file.fileno()).st_size)
-            return send_all(partial(self._feeds.UploadFile.future, metadata=self._metadata), requests).feed
+        """Sends what the server lacks of a video, or of a flight: a folder of photos, or a list of them.
+
+        It returns once the server has it all, and `wait` once it has been watched. It outlasts an outage of
+        `patience` seconds. `on_progress` is told how many bytes the server has, and how many there are.
+        """
+        tree = deepcopy(dict(settings or {}))
+        camera, maps = tree.get("camera") or {}, tree.get("map") or {}
+        stated_telemetry, stated_route = camera.pop("telemetry", None), maps.pop("route", None)
+        files = LocalFiles(path, telemetry or stated_telemetry)
+        offer = feeds_pb2.OfferUploadRequest()
+        if route := route or stated_route:
+            from lowsky.maps.reading import read_route  # its libraries are slow to load
+            from lowsky.maps.sent import pack_route
+
+            offer.route.extend(pack_route(read_route(Path(route), maps.pop("crs", None))))
+        offer.feed.CopyFrom(_feed(files.name if id is None else id, "", model, tree))
+        uploader = Uploader(self._feeds, self._call, self.timeout, patience, on_outage)
+        feed = uploader.send(offer, files, on_progress)
+        return uploader.start([feed.id])[0] if start else feed
+
+    def start(self, ids: Sequence[str], patience: float = 600) -> list[Feed]:
+        """Has uploads watched that were sent with `start=False`. Videos of one site are fused."""
+        return Uploader(self._feeds, self._call, self.timeout, patience).start(ids)
 
     def wait(self, id: str, timeout: float | None = None) -> Feed:
         """Until an uploaded file is FINISHED or FAILED, even if the server goes away meanwhile."""
@@ -139,6 +173,10 @@ class Client:
                 raise CallError(message, grpc.StatusCode.DEADLINE_EXCEEDED, passing=True)
             time.sleep(POLL_S)
 
+    def coverage(self, id: str) -> feeds_pb2.GetCoverageResponse:
+        """The stretches of its route that an uploaded patrol didn't search."""
+        return self._call(self._feeds.GetCoverage, feeds_pb2.GetCoverageRequest(id=id))
+
     def push(self, id: str, frames: Iterable[Frame | PictureLike]) -> feeds_pb2.PushFramesResponse:
         """Sends frames until they run out. They are read in another thread."""
         start = partial(self._feeds.PushFrames.future, metadata=self._metadata)
@@ -157,6 +195,18 @@ class Client:
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
+
+    def records(self, **filters: Unpack[Filters]) -> Iterator[dict[str, Any]]:
+        """The events as dicts, with the keys of events.jsonl."""
+        return map(record_of, self.events(**filters))
+
+    def export(
+        self, path: StrPath, format: str = "", limit: int | None = None, **filters: Unpack[Filters]
+    ) -> None:
+        """Writes GeoJSON, KML or CSV, by default as the suffix says. It appears whole or not at all."""
+        pieces = export(islice(self.records(**filters), limit), format or Path(path).suffix[1:].lower())
+        with appearing(Path(path)) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
 
     def event(self, id: str) -> Event:
         return self._call(self._events.GetEvent, events_pb2.GetEventRequest(id=id)).event
@@ -210,9 +260,9 @@ class Client:
             for reply in self._events.DownloadEvidence(request, timeout, self._metadata):
                 yield reply.chunk
 
-    def _call(
+    def _call[Request, Reply](
         self,
-        method: "grpc.UnaryUnaryMultiCallable[Request, Reply]",
+        method: grpc.UnaryUnaryMultiCallable[Request, Reply],
         request: Request,
         timeout: float | None = None,
     ) -> Reply:
@@ -225,7 +275,7 @@ def _feed(id: str, url: str | None, model: str | None, settings: Tree | None) ->
     try:
         if settings:
             feed.settings.update(settings)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LowskyError("settings should hold only dicts, lists, strings, numbers and booleans") from None
     return feed
 

@@ -57,4 +57,5 @@ def _explain(code: StatusCode, details: str, address: str) -> CallError:
             if re.search(pattern, details):
                 return CallError(wording.format(address), code, passing=pattern in _PASSING)
     passing = code in (StatusCode.UNAVAILABLE, StatusCode.CANCELLED)  # a server that stops cancels its calls
+    passing |= code == StatusCode.RESOURCE_EXHAUSTED and details.endswith("try again later")
     return CallError(details or f"{address} answered {code.name}", code, passing)

@@ -33,7 +33,7 @@ def save_evidence(event: Event, folder: Path, fetch: Callable[[EvidenceFile], It
 
 def files_of(event: Event) -> list[EvidenceFile]:
     files = [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
-    return [file for file in (event.evidence.snapshot, *files) if file.name]
+    return [file for file in (event.evidence.snapshot, event.evidence.close_up, *files) if file.name]
 
 
 def inside(folder: Path, name: str) -> Path:

@@ -15,7 +15,7 @@ from lowsky.v1.common_pb2 import PIXEL_FORMAT_BGR24, PIXEL_FORMAT_GRAY8, Picture
 from lowsky.v1.feeds_pb2 import PushFramesRequest
 
 # Grey or BGR pixels, or a JPEG or PNG file's bytes or path.
-PictureLike = NDArray[np.uint8] | bytes | StrPath
+type PictureLike = NDArray[np.uint8] | bytes | StrPath
 _FORMATS = {(): PIXEL_FORMAT_GRAY8, (1,): PIXEL_FORMAT_GRAY8, (3,): PIXEL_FORMAT_BGR24}
 
 

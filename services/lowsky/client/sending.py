@@ -2,19 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
-from typing import BinaryIO, TypeVar
 
 import grpc
 
-from lowsky.v1.feeds_pb2 import Feed, UploadFileRequest
 
-CHUNK_BYTES = 2**20
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-
-
-def send_all(
-    start: Callable[[Iterator[Request]], "grpc.Future[Reply]"], requests: Iterable[Request]
+def send_all[Request, Reply](
+    start: Callable[[Iterator[Request]], grpc.Future[Reply]], requests: Iterable[Request]
 ) -> Reply:
     """An error from `requests` cancels the call, so that half a file never passes for all, and is raised.
 
@@ -40,9 +33,3 @@ def send_all(
         raise failures[0] from failures[0].__cause__
     finally:
         call.cancel()  # for Ctrl-C
-
-
-def upload_requests(feed: Feed, file: BinaryIO, size: int) -> Iterator[UploadFileRequest]:
-    yield UploadFileRequest(feed=feed, size=size)
-    while chunk := file.read(CHUNK_BYTES):
-        yield UploadFileRequest(chunk=chunk)

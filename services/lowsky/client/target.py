@@ -13,7 +13,7 @@ from lowsky.client.errors import CallError
 from lowsky.core.errors import LowskyError
 
 FORMAT = 1
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
@@ -64,5 +64,5 @@ def _saved(path: Path) -> Target | None:
         return None
     except OSError as error:
         raise LowskyError(f"{path}: {error.strerror}") from None
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise LowskyError(f"{path}: is damaged; `lowsky up` writes it again") from None

@@ -11,7 +11,7 @@ from lowsky.client.errors import CallError, explained, too_slow
 from lowsky.v1.events_pb2 import Event, WatchEventsResponse
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 2.0
-OutageListener = Callable[[CallError | None], None]
+type OutageListener = Callable[[CallError | None], None]
 
 
 class Replies(Protocol):

@@ -2,6 +2,8 @@
 
 A region's planes are the candidate now and on the last few beats, each centred on where it then was;
 a wider view of it now; and the same wider view of the scene as it was on the oldest of those beats.
+
+A model of patches or boxes gets a colour crop of the present frame instead.
 """
 
 CROP_SIZE = 32

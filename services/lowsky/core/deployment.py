@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyNetwor
 from lowsky.core.errors import LowskyError
 
 PREFIX = "LOWSKY_"
-Secret = Annotated[str, Field(repr=False)]
+Secret = Annotated[str, Field(repr=False)]  # in a `type` statement, pydantic would ignore the Field
 Networks = Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(lambda text: text.replace(",", " ").split())]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from av import Packet
 from av.video.stream import VideoStream
@@ -10,7 +10,7 @@ from av.video.stream import VideoStream
 from lowsky.core.messages import Pixels
 
 TICKS = 1_000_000  # a packet's pts is its source time, in this many parts of a second
-VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only in its type stub
+type VideoPacket = Packet[VideoStream]  # generic only in its type stub
 
 
 @dataclass(frozen=True, slots=True)

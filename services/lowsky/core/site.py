@@ -1,6 +1,7 @@
 """Reads a site's YAML file: settings for all feeds, overrides for some, and the feeds to watch."""
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -12,13 +13,13 @@ import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from lowsky.core.errors import LowskyError
-from lowsky.core.settings import Settings
+from lowsky.core.settings import FILE_KEYS, Settings
 
 VERSION = "1"
 MAX_DEPTH = 12  # an anchor that refers to itself has no bottom
 LONGEST_FEED_ID = 100
 
-Tree = dict[str, Any]
+type Tree = dict[str, Any]
 
 # A dataclass takes a configuration only from the type around it.
 _SETTINGS = TypeAdapter(list[Settings], config=ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -29,6 +30,7 @@ _KEYS = [
 ]
 _PLAIN_WORDS = {
     "dataclass_type": "should hold keys and values",
+    "dict_type": "should hold keys and values",
     "tuple_type": "should be a list, in square brackets",
     "missing": "is missing",
 }
@@ -81,7 +83,9 @@ def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     """Read and check the whole file. `public_name` strips an address of secrets, as in source names."""
     try:
         document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        return _site(_mapping(_plain(document, public_name) if document else {}, "the file"), public_name)
+        tree = _mapping(_plain(document, public_name) if document else {}, "the file")
+        _anchor_files(tree, path.absolute().parent)
+        return _site(tree, public_name)
     except OSError as error:
         problem = str(error.strerror)
     except yaml.MarkedYAMLError as error:
@@ -93,6 +97,18 @@ def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     except LowskyError as error:
         problem = str(error)
     raise LowskyError(f"{path}: {problem}")
+
+
+def _anchor_files(tree: Tree, folder: Path) -> None:
+    """A file that the settings name is looked for from their own folder, wherever lowsky is run."""
+    sections = [part for key in ("sources", "feeds") if isinstance(part := tree.get(key), dict)]
+    for settings in [tree, *(entry for part in sections for entry in part.values())]:
+        for section, key in FILE_KEYS:
+            part = settings.get(section) if isinstance(settings, dict) else None
+            if isinstance(part, dict) and isinstance(name := part.get(key), str):
+                if "://" in name:
+                    raise LowskyError(f"{section}.{key}: should be a file on this machine, not an address")
+                part[key] = str(folder / os.path.expanduser(name))  # noqa: PTH111 (Path's own may raise)
 
 
 def _site(common: Tree, public_name: Callable[[str], str]) -> Site:
@@ -190,7 +206,7 @@ def _validated(tree: Tree, where: str = "") -> Settings:
     except ValidationError as invalid:
         error = invalid.errors()[0]
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"][1:])
-    key = (where + "".join(steps)).removeprefix(".")
+    key = (where + "".join(steps)).removeprefix(".").removesuffix(".[key]")
     if error["type"] == "unexpected_keyword_argument":
         name = str(error["loc"][-1])
         if name in _KEYS:
@@ -198,7 +214,7 @@ def _validated(tree: Tree, where: str = "") -> Settings:
         hint = "".join(f"; did you mean {known}?" for known in get_close_matches(name, _KEYS, n=1))
         raise LowskyError(f"{key}: unknown key{hint}")
     if error["type"] == "value_error":  # a settings class's own check, which starts with the field's name
-        raise LowskyError(f"{key}.{error['ctx']['error']}")
+        raise LowskyError(f"{key}.{error['ctx']['error']}".removeprefix("."))
     problem = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Input "))
     quotable = isinstance(error["input"], str) and not _may_hold_secret(error["input"])
     found = f" (found {error['input']!r})" if quotable else ""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -11,12 +12,14 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
+from lowsky.core.camera_settings import CameraSettings
 from lowsky.core.errors import SourceError
 from lowsky.core.footage import Footage, Look
 from lowsky.core.messages import Frame
 from lowsky.decoder.cutoff import is_cut_off
 from lowsky.decoder.receiver import Receiver
 from lowsky.decoder.ring import RingTape
+from lowsky.telemetry.finding import Stamper, stamper_for
 from lowsky.video import display
 from lowsky.video.clock import timed_packets
 from lowsky.video.coding import Coding, Unpacker
@@ -26,6 +29,7 @@ from lowsky.video.stored import StoredTape
 
 SKIP_AFTER = 1.0  # seconds that a live packet may wait; after that, decoding skips to the newest key frame
 SHED_AFTER = 2.0  # and after this, with no key frame to skip to, it is decoded but not handed on
+CLOSING_FRAMES = 3  # a stated length may be a frame or two out
 
 
 class Stop(Protocol):
@@ -42,6 +46,7 @@ class Decoder:
         threads: int = 1,
         start: float = 0.0,
         ring: RingTape | None = None,
+        camera: CameraSettings | None = None,
     ) -> None:
         """An endless source's first frame gets the time `start`, and its packets go to `ring`."""
         self.source = source
@@ -51,6 +56,8 @@ class Decoder:
         self._stop = stop
         self._threads = threads
         self._start = start
+        self._camera = camera or CameraSettings()
+        self._stamp: Stamper | None = None
         self._receiver: Receiver | None = None
         self._tape = (ring or RingTape()) if source.live else StoredTape(source)
         self.footage: Footage = self._tape
@@ -65,18 +72,31 @@ class Decoder:
     def __enter__(self) -> Self:
         container, stream = open_video(self.source)
         self._cleanup.callback(self._tape.close)
+        try:
+            self._begin(container, stream)
+        except BaseException:
+            container.close()
+            self._cleanup.close()
+            raise
+        return self
+
+    def _begin(self, container: InputContainer, stream: VideoStream) -> None:
         if isinstance(self._tape, RingTape) and is_endless(self.source, container, stream):
-            self._tape.live = True
-            receiver = self._receiver = Receiver(self.source, container, stream, self._tape, self._start)
+            from lowsky.telemetry.live import Live  # a plain file needs none of it
+
+            live = Live(self.source, self._camera)
+            self._cleanup.callback(live.close)
+            self._tape.live, self._stamp = True, lambda when, _: live.at(when)
+            receiver = Receiver(self.source, container, stream, self._tape, self._start, live.packets)
             receiver.start()
             self._cleanup.callback(receiver.close)
-            self._frames = self._follow(self._tape, receiver)
+            self._receiver, self._frames = receiver, self._follow(self._tape, receiver)
         else:
             self._cleanup.enter_context(container)
+            self._stamp = stamper_for(self.source, container, self._camera)
             seconds = (container.duration or 0) / av.time_base
             self.frame_count = stream.frames or round(seconds * (stream.guessed_rate or 0)) or None
             self._frames = self._read(container, stream)
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
@@ -149,7 +169,11 @@ class Decoder:
 
     def _frame(self, when: float, picture: av.VideoFrame, coding: Coding) -> Frame:
         self._note_form(when, picture, coding)
-        frame = Frame(self._yielded + self.shed, when, display.luma(picture, self._look, self._reformatter))
+        shown = picture, self._look, self._reformatter
+        utc, pose = self._stamp(when, self._look.size) if self._stamp else (None, None)
+        index = self._yielded + self.shed
+        closing = self.frame_count is not None and 0 < self.frame_count - index <= CLOSING_FRAMES
+        frame = Frame(index, when, display.luma(*shown), utc, pose, partial(display.bgr, *shown), closing)
         self._yielded += 1
         self._time = when
         return frame

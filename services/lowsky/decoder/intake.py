@@ -18,22 +18,26 @@ from lowsky.bus.leases import FencedError, Lease, Leases
 from lowsky.bus.pair import DecoderEnd
 from lowsky.bus.pushed import PushedFrames
 from lowsky.bus.worker import bury
+from lowsky.core.camera_settings import CameraSettings
 from lowsky.core.cores import give_way
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import AwayError, LowskyError, SourceError
 from lowsky.core.messages import Frame
+from lowsky.core.settings import Settings
 from lowsky.decoder.decoder import Decoder
 from lowsky.decoder.publisher import Publisher
 from lowsky.decoder.pushed import PushedDecoder
 from lowsky.decoder.receiver import FIRST_PAUSE, LONGEST_PAUSE
 from lowsky.decoder.sender import RunOverError, Sender
+from lowsky.decoder.uploaded import fetch_video
 from lowsky.monitor.meter import Meter
+from lowsky.rpc.places import pack_pose
 from lowsky.store.bucket import Bucket
-from lowsky.store.records import upload_key
+from lowsky.store.uploads import StoredUpload
 from lowsky.v1 import bus_pb2, feeds_pb2
 from lowsky.video.networks import Networks
 from lowsky.video.shipping import pack_form
-from lowsky.video.sources import client_file, client_stream
+from lowsky.video.sources import client_stream
 from lowsky.video.tape import Tape
 
 RECEIVED = Counter("lowsky_frames_received", "Frames that reached the decoder.", ["feed"])
@@ -62,7 +66,7 @@ class Intake(threading.Thread):
         self.finite = lease.record.feed.kind == feeds_pb2.FEED_KIND_UPLOADED
         self._publisher: Publisher | None = None
         self._place = place
-        self._feed = lease.record.feed
+        self._record, self._feed = lease.record, lease.record.feed  # as they were when reading began
         self._networks = Networks(place.deployment.allowed_networks)
         state = feeds.FeedRegistry(place.bus).state(lease.uid)
         self._crashes = state.crashes
@@ -77,16 +81,20 @@ class Intake(threading.Thread):
 
     def is_set(self) -> bool:
         """Tells the `Decoder` to stop."""
-        return self.lease.lost or self.lease.record.feed.url != self._feed.url
+        now, before = self.lease.record, self._record
+        if now is not before and now.feed.url == before.feed.url and _camera_of(now) == _camera_of(before):
+            self._record = now
+        return self.lease.lost or now is not self._record
 
     def run(self) -> None:
         give_way(FILE_NICENESS if self.finite else LIVE_NICENESS)
         while not self.lease.lost:
-            self._feed = self.lease.record.feed
+            self._record = self.lease.record
+            self._feed = self._record.feed
             try:
                 with ExitStack() as cleanup:
                     self._read(cleanup)
-            except (RunOverError, BusError, FencedError):
+            except RunOverError, BusError, FencedError:
                 time.sleep(FIRST_PAUSE)
             except Exception as error:  # one feed's fault must not reach the others
                 self._fail(error)
@@ -124,18 +132,18 @@ class Intake(threading.Thread):
         return commands
 
     def _read(self, cleanup: ExitStack) -> None:
-        place, name = self._place, self._feed.id
+        place, name, camera = self._place, self._feed.id, _camera_of(self._record)
         if self._feed.kind == feeds_pb2.FEED_KIND_UPLOADED:
-            path = Path(cleanup.enter_context(TemporaryDirectory(dir=place.scratch))) / "video"
-            self._read_file(Decoder(client_file(name, path, self._networks), self), path)
+            self._read_upload(Path(cleanup.enter_context(TemporaryDirectory(dir=place.scratch))), camera)
             return
         self._publisher = Publisher(Chunks(place.bus, self.lease.uid))
         start, ring = time.time() + self._time_less_utc, self._publisher.ring
         if self._feed.kind == feeds_pb2.FEED_KIND_PUSHED:
             take = partial(PushedFrames(place.bus, self.lease.uid).take, 0.5)
-            self._decoder = PushedDecoder(name, take, self, start, ring)
+            self._decoder = PushedDecoder(name, take, self, start, ring, camera.delay_s)
         else:
-            self._decoder = Decoder(client_stream(self._feed.url, self._networks), self, 1, start, ring)
+            source = client_stream(self._feed.url, self._networks)
+            self._decoder = Decoder(source, self, 1, start, ring, camera)
         cleanup.enter_context(self._decoder)
         self.finite = not self._decoder.footage.live  # an HTTP address may turn out to be a file
         if self.finite:
@@ -144,15 +152,19 @@ class Intake(threading.Thread):
         else:
             self._send_live(self._decoder)
 
-    def _read_file(self, decoder: Decoder, path: Path) -> None:
+    def _read_upload(self, folder: Path, camera: CameraSettings) -> None:
         with closing(self._sender()) as sender:
             if self._crashes >= MOST_CRASHES:
                 sender.end(f"{self._feed.id}: given up, after {self._crashes} decoders died while reading it")
             self._commit(feeds.note(self.lease.uid, "crashes", self._crashes + 1))
             try:
-                self._place.bucket.download(upload_key(self.lease.uid), path)
-                with decoder:
-                    self._send_file(decoder, sender)
+                upload = StoredUpload(self._place.bucket, self._record)
+                if self._feed.photos:
+                    self._send_photos(upload, folder, sender)
+                else:
+                    source, camera = fetch_video(upload, self._feed.id, folder, self._networks, camera)
+                    with Decoder(source, self, camera=camera) as decoder:
+                        self._send_file(decoder, sender)
             except AwayError:
                 raise
             except LowskyError as error:
@@ -160,6 +172,17 @@ class Intake(threading.Thread):
             finally:
                 with suppress(BusError, FencedError):
                     self._commit(feeds.note(self.lease.uid, "crashes", self._crashes))
+
+    def _send_photos(self, upload: StoredUpload, folder: Path, sender: Sender) -> None:
+        from lowsky.decoder.photos import fetch_photos  # video needs none of its libraries
+
+        self._received.total = 0
+        for stamp, data in fetch_photos(upload, folder, Settings.from_json(self._record.settings_json)):
+            self._heard, self._problem = time.time(), ""
+            self._received.add(1)
+            stamp.arrival_utc = self._heard
+            sender.send_photo(stamp, data)
+        sender.end("")
 
     def _send_file(self, decoder: Decoder, sender: Sender) -> None:
         tape = decoder.footage
@@ -170,7 +193,7 @@ class Intake(threading.Thread):
                 if tape.forms[-1] is not form:
                     self._commit(log.note_form(self.lease.uid, pack_form(form := tape.forms[-1])))
                 self._received.add(1)
-                sender.send(self._stamp(frame, decoder), frame.luma)
+                sender.send(self._stamp(frame, decoder), frame)
         except SourceError as failure:
             if self._feed.url and self._failures + 1 < DOWNLOAD_TRIES:
                 raise
@@ -192,8 +215,8 @@ class Intake(threading.Thread):
                         next_try = time.monotonic() + FIRST_PAUSE
                         sender = self._sender()
                     if sender:
-                        sender.send(stamp, frame.luma)
-                except (RunOverError, BusError):
+                        sender.send(stamp, frame)
+                except RunOverError, BusError:
                     if sender:
                         sender.close()
                     sender = None
@@ -203,9 +226,7 @@ class Intake(threading.Thread):
 
     def _sender(self) -> Sender:
         place = self._place
-        return Sender(
-            place.bus, place.gate, place.leases, self.lease, self.finite, place.deployment.max_frame_pixels
-        )
+        return Sender(place.bus, place.gate, place.leases, self.lease, self.finite, place.deployment)
 
     def _stamp(self, frame: Frame, decoder: Decoder) -> bus_pb2.Stamp:
         (height, width), most = frame.luma.shape, self._place.deployment.max_frame_pixels
@@ -215,13 +236,10 @@ class Intake(threading.Thread):
             )
         self._heard, self._problem = time.time(), ""
         arrival = self._heard - (time.monotonic() - decoder.arrival)
-        stamp = bus_pb2.Stamp(
-            index=frame.index, time=frame.time, utc=arrival, arrival_utc=arrival, width=width, height=height
-        )
-        if isinstance(decoder, PushedDecoder):
-            stamp.utc = decoder.pushed.utc
-            if decoder.pushed.HasField("pose"):
-                stamp.pose.CopyFrom(decoder.pushed.pose)
+        stamp = bus_pb2.Stamp(index=frame.index, time=frame.time, utc=frame.utc, arrival_utc=arrival)
+        stamp.width, stamp.height = width, height
+        if frame.pose:
+            stamp.pose.CopyFrom(pack_pose(frame.pose))
         return stamp
 
     def _fail(self, error: Exception) -> None:
@@ -240,3 +258,7 @@ class Intake(threading.Thread):
 
     def _commit(self, command: Command) -> None:
         self._place.leases.commit(self.lease, [command])
+
+
+def _camera_of(record: bus_pb2.FeedRecord) -> CameraSettings:
+    return Settings.from_json(record.settings_json).camera

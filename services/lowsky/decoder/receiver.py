@@ -2,16 +2,16 @@
 
 import threading
 import time
+from collections.abc import Callable, Iterator
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
-from lowsky.core.footage import TICKS
+from lowsky.core.footage import TICKS, VideoPacket
 from lowsky.core.logs import logger
 from lowsky.decoder.ring import RingTape
-from lowsky.video.clock import timed_packets
 from lowsky.video.coding import Coding
 from lowsky.video.opening import cause, open_video
 from lowsky.video.sources import Source
@@ -24,13 +24,21 @@ class Receiver(threading.Thread):
     """Only receives. Decoding is left to the consumer, so a slow one never backs up the network."""
 
     def __init__(
-        self, source: Source, container: InputContainer, stream: VideoStream, tape: RingTape, start: float
+        self,
+        source: Source,
+        container: InputContainer,
+        stream: VideoStream,
+        tape: RingTape,
+        start: float,
+        packets: Callable[[InputContainer, VideoStream, float], Iterator[VideoPacket]],
     ) -> None:
+        """`packets` reads one connection, as `timed_packets` does."""
         super().__init__(name="receiver", daemon=True)
         self.outage: str | None = None
         self._source = source
         self._first = container, stream
         self._tape = tape
+        self._packets = packets
         self._closing = threading.Event()
         self._newest = start  # source time
         self._heard: float | None = None  # when the last packet came, by the monotonic clock
@@ -74,7 +82,7 @@ class Receiver(threading.Thread):
         with container:
             coding = Coding(container, stream)
             try:
-                for packet in timed_packets(container, stream, start):
+                for packet in self._packets(container, stream, start):
                     if self._closing.is_set():
                         break
                     self._newest = max(self._newest, (packet.pts or 0) / TICKS)

@@ -9,7 +9,7 @@ import cv2
 
 from lowsky.bus.connection import Bus
 from lowsky.bus.feeds import FeedRegistry
-from lowsky.bus.leases import RENEW_S, Leases
+from lowsky.bus.leases import RENEW_S, Lease, Leases
 from lowsky.bus.pair import PRESENCE_S, DecoderEnd
 from lowsky.bus.ring import remove_leftovers, safe_name
 from lowsky.bus.worker import keep_working
@@ -40,7 +40,7 @@ class _Service:
     def __init__(self, place: Workplace) -> None:
         self._place = place
         self._intakes: dict[str, Intake] = {}
-        self._gate_seen = -float("inf")
+        self._looked, self._gate_seen = 0.0, -float("inf")
         self._reported = 0.0
 
     def work(self, stop: Flag) -> None:
@@ -49,7 +49,7 @@ class _Service:
         self._look_after_media()
         FeedRegistry(place.bus).check_format()
         while not stop.is_set():
-            if time.monotonic() - self._gate_seen < PRESENCE_S:
+            if self._looked - self._gate_seen < PRESENCE_S:  # our own slowness says nothing of the gate
                 place.leases.renew(uid for uid, intake in self._intakes.items() if intake.finite)
             elif place.leases.held:
                 logger().warning("giving up the feeds, since this decoder's gate is away")
@@ -70,8 +70,9 @@ class _Service:
 
     def _look_after_media(self) -> None:
         self._place.gate.look_for_gate()
+        self._looked = time.monotonic()
         if self._place.gate.gate:
-            self._gate_seen = time.monotonic()
+            self._gate_seen = self._looked
             for intake in self._intakes.values():
                 intake.publish()
 
@@ -79,8 +80,25 @@ class _Service:
         for uid in [uid for uid, intake in self._intakes.items() if intake.lease.lost]:
             RECEIVED.remove(self._intakes.pop(uid).lease.record.feed.id)
         waiting = [lease for uid, lease in self._place.leases.held.items() if uid not in self._intakes]
-        for lease in sorted(waiting, key=lambda lease: lease.record.feed.added_at.ToNanoseconds()):
-            files = sum(intake.finite for intake in self._intakes.values())
-            if lease.record.feed.kind != FEED_KIND_UPLOADED or files < FILES_AT_ONCE:
+        renewal = time.monotonic() + RENEW_S
+        for lease in sorted(waiting, key=_added):
+            if time.monotonic() > renewal:  # starting many at once would outlast their leases
+                break
+            if lease.record.feed.kind != FEED_KIND_UPLOADED or self._has_room_for(lease):
                 self._intakes[lease.uid] = Intake(self._place, lease)
                 self._intakes[lease.uid].start()
+
+    def _has_room_for(self, upload: Lease) -> bool:
+        """A site's videos count as one. They wait for each other, and may be with different decoders, so the
+        oldest site never waits for room: two sites could otherwise hold each other up for ever."""
+        files = {each.lease.record.site or uid for uid, each in self._intakes.items() if each.finite}
+        held = self._place.leases.held.values()
+        joined = [
+            lease for lease in held if lease.record.site and lease.record.feed.kind == FEED_KIND_UPLOADED
+        ]
+        oldest = [min(joined, key=_added).record.site] if joined else []
+        return len(files) < FILES_AT_ONCE or upload.record.site in (*files, *oldest)
+
+
+def _added(lease: Lease) -> int:
+    return lease.record.feed.added_at.ToNanoseconds()

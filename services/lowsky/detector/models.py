@@ -15,20 +15,20 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ApplicationStatus, ApplicationStatusOverview
 
-from lowsky.core.bundle import MANIFEST, ONNX, WEIGHTS, named_bundles
+from lowsky.core.bundle import MANIFEST, ONNX, SHIPPED_STILL, WEIGHTS, named_bundles
 from lowsky.core.cores import usable_cores
 from lowsky.core.deployment import Deployment
 from lowsky.core.logs import logger
 from lowsky.core.wording import printable
 from lowsky.detector.metrics import REPLICAS
-from lowsky.detector.replica import Replica, load_detector
+from lowsky.detector.replica import LONE_FILE, Replica, load_detector
 from lowsky.monitor.endpoint import pulse
 
 RESCAN_S = 5.0
 RETRY_S = 60.0  # a broken model may have failed for want of memory, and not through its own fault
 CALLS_PER_REPLICA = 3  # in flight, on average. More than this adds replicas.
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
-Stamp = list[tuple[str, int, int]]
+type Stamp = list[tuple[str, int, int]]
 
 
 @dataclass
@@ -47,12 +47,14 @@ class Models:
         self._deployment = deployment
         self._models: dict[str, Model] = {}
         self._wanted = Flag()
+        self._unasked = {SHIPPED_STILL.name}  # few sites use it, so it takes no memory until one does
 
     def find(self, name: str) -> Model | None:
         if name in self._models:
             return self._models[name]
         if name not in named_bundles(self._deployment.models_dir):
             return None
+        self._unasked.discard(name)
         self.wake()
         return Model([])
 
@@ -80,20 +82,22 @@ class Models:
             serve.delete(_application(name), _blocking=False)
             REPLICAS.remove(name)
         for name, bundle in bundles.items():
+            if name in self._unasked:
+                continue
             old, stamp = self._models.get(name), _stamp(bundle)
             if old and old.stamp == stamp and time.monotonic() < old.retry_at:
                 continue
             try:
                 # While Serve replaces a changed model's replicas, calls go on.
                 self._models[name] = Model(stamp, self._deploy(name, bundle, stamp), bool(old and old.ready))
-            except (RayError, RayServeException):  # such as while the last of that name is being deleted
+            except RayError, RayServeException:  # such as while the last of that name is being deleted
                 logger().warning("Serve did not take the model; trying again", model=printable(name))
             except Exception as error:  # whatever a bundle holds, it must not stop the others
                 self._give_up(name, stamp, str(error))
 
     def _deploy(self, name: str, bundle: Path, stamp: Stamp) -> DeploymentHandle[Any]:
-        gpu = bool(ray.cluster_resources().get("GPU") and find_spec("torch"))
-        files = {file: (bundle / file).read_bytes() for file, _, _ in stamp if gpu or file != WEIGHTS}
+        gpu = bool(ray.cluster_resources().get("GPU") and find_spec("torch")) and bundle.is_dir()
+        files = {file: _files(bundle)[file].read_bytes() for file, _, _ in stamp if gpu or file != WEIGHTS}
         load_detector(name, files)  # names the fault at once, where Serve would start replica after replica
         replicas = serve.deployment(Replica, name="detector", **self._options(gpu))
         target = serve.RunTarget(replicas.bind(name, files, gpu), _application(name), None, QUIET)
@@ -154,11 +158,19 @@ def _application(model: str) -> str:
     return f"lowsky-{quote(model, errors='replace')}"
 
 
+def _files(bundle: Path) -> dict[str, Path]:
+    return (
+        {LONE_FILE: bundle}
+        if bundle.is_file()
+        else {name: bundle / name for name in (MANIFEST, ONNX, WEIGHTS)}
+    )
+
+
 def _stamp(bundle: Path) -> Stamp:
     stamp = []
-    for name in (MANIFEST, ONNX, WEIGHTS):
+    for name, path in _files(bundle).items():
         try:
-            status = (bundle / name).stat()
+            status = path.stat()
         except OSError:
             continue
         stamp.append((name, status.st_size, status.st_mtime_ns))

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 import ray
@@ -14,16 +14,17 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Regions
 from lowsky.detector.detector import Detector, Runtime
 from lowsky.detector.onnx_runtime import OnnxRuntime
-from lowsky.rpc.regions import unpack_regions
+from lowsky.rpc.regions import PART_REGIONS, unpack_regions
 from lowsky.v1 import detector_pb2
 
-MAX_BATCH_REGIONS = 512
-Files = dict[str, bytes]  # a bundle's, by name. They travel through Ray, so its nodes need no shared folder.
+REGION_BYTES = 2**16
+LONE_FILE = "export.onnx"  # the name that an ONNX file without a bundle travels under
+# A bundle's, by name. They travel through Ray, so its nodes need no shared folder.
+type Files = dict[str, bytes]
 
 
-Answer = tuple[
-    bytes, int
-]  # the rows, and the batch's regions: told to one of its requests, and 0 to the rest
+# The rows, and the batch's regions: told to one of its requests, and 0 to the rest.
+type Answer = tuple[bytes, int]
 
 
 class Replica:
@@ -33,30 +34,42 @@ class Replica:
 
     async def __call__(self, packed: bytes) -> Answer:
         """Bytes go both ways, since they cost much less to pickle than arrays."""
-        if not packed:
+        regions = unpack_regions(detector_pb2.Regions.FromString(packed))
+        if not len(regions.steps):
             return b"", 0
-        return await self._answer(unpack_regions(detector_pb2.Regions.FromString(packed)))
+        self._detector.check(regions)  # here, so that the rest of the batch doesn't fail with it
+        return await self._answer(regions)
 
     # The network runs on the event loop, so what arrives during one batch makes up the next.
     @serve.batch(
-        max_batch_size=MAX_BATCH_REGIONS,
+        max_batch_size=PART_REGIONS,
         batch_wait_timeout_s=0,
-        batch_size_fn=lambda batch: sum(len(regions.steps) for regions in batch),
+        batch_size_fn=lambda batch: sum(min(weight(regions), PART_REGIONS) for regions in batch),
     )
     async def _answer(self, batch: list[Regions]) -> list[Answer]:
-        rows = self._detector.answer(Regions.joined(batch))
-        bounds = pairwise(accumulate((len(regions.steps) for regions in batch), initial=0))
-        return [(rows[first:end].tobytes(), 0 if first else len(rows)) for first, end in bounds]
+        answers: list[Answer] = []
+        for _, alike in groupby(batch, lambda regions: (regions.crops.shape[1:], regions.tiled)):
+            group = list(alike)
+            rows = self._detector.answer(Regions.joined(group))
+            bounds = pairwise(accumulate((len(regions.steps) for regions in group), initial=0))
+            answers += [(rows[first:end].tobytes(), 0 if first else len(rows)) for first, end in bounds]
+        return answers
+
+
+def weight(regions: Regions) -> int:
+    """How many regions they count for in a batch or a queue, where large crops count for more than one."""
+    return max(len(regions.steps), regions.crops.nbytes // REGION_BYTES)
 
 
 def load_detector(model: str, files: Files, runtime: Callable[[Path], Runtime] = OnnxRuntime) -> Detector:
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
+        path = Path(folder, LONE_FILE) if LONE_FILE in files else Path(folder)
         try:
-            return Detector(Path(folder), runtime)
+            return Detector(path, runtime)
         except LowskyError as error:
-            raise LowskyError(str(error).replace(folder, model)) from None
+            raise LowskyError(str(error).replace(str(path), model)) from None
 
 
 def _gpu_runtime() -> Callable[[Path], Runtime]:

@@ -17,15 +17,15 @@ from lowsky.core.messages import Regions
 from lowsky.core.wording import printable
 from lowsky.detector.metrics import BATCH_REGIONS, CALL_SECONDS, QUEUED_CALLS, REFUSALS
 from lowsky.detector.models import Models
-from lowsky.detector.replica import MAX_BATCH_REGIONS
-from lowsky.rpc.regions import pack_regions, unpack_regions
+from lowsky.detector.replica import weight
+from lowsky.rpc.regions import in_parts, pack_regions, unpack_regions
 from lowsky.v1.detector_pb2 import NameRegionsRequest, NameRegionsResponse
 from lowsky.v1.detector_pb2_grpc import DetectorServiceServicer
 
 # For each model, counting what is being answered.
 MAX_QUEUED_CALLS = 128
-MAX_QUEUED_REGIONS = 4096
-Context = grpc.aio.ServicerContext[Any, Any]
+MAX_QUEUED_REGIONS = 4096  # by weight
+type Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class TokenCheck(grpc.aio.ServerInterceptor):
@@ -59,9 +59,9 @@ class Servicer(DetectorServiceServicer):
         handle = await self._handle(name, context)
         if self._calls[name] >= MAX_QUEUED_CALLS or self._regions[name] >= MAX_QUEUED_REGIONS:
             await _refuse(context, StatusCode.RESOURCE_EXHAUSTED, f"the queue for {name!r} is full")
-        self._count(name, 1, len(regions.steps))
+        self._count(name, 1, weight(regions))
         try:
-            rows = [await _ask(handle, part) for part in _batches(regions)]
+            rows = [await _ask(handle, part) for part in in_parts(regions)]
         except (RayError, RayServeException, grpc.RpcError) as error:
             reason = printable(str(error).strip().rpartition("\n")[2][:300])
             logger().warning("call failed", model=printable(name), reason=reason)
@@ -69,7 +69,7 @@ class Servicer(DetectorServiceServicer):
                 await _refuse(context, StatusCode.FAILED_PRECONDITION, f"the model {name!r} failed: {reason}")
             await _refuse(context, StatusCode.UNAVAILABLE, f"a replica of {name!r} was lost")
         finally:
-            self._count(name, -1, -len(regions.steps))
+            self._count(name, -1, -weight(regions))
         CALL_SECONDS.observe(time.monotonic() - began)
         return NameRegionsResponse(answers=b"".join(rows))
 
@@ -99,13 +99,6 @@ async def _ask(handle: DeploymentHandle[Any], regions: Regions) -> bytes:
     if batch_regions:
         BATCH_REGIONS.observe(batch_regions)
     return bytes(rows)
-
-
-def _batches(regions: Regions) -> list[Regions]:
-    """At least one, so that a call without regions still shows that a replica answers."""
-    arrays = regions.crops, regions.paths, regions.centres_xy, regions.steps
-    firsts = range(0, len(regions.steps) or 1, MAX_BATCH_REGIONS)
-    return [Regions([], *(array[first : first + MAX_BATCH_REGIONS] for array in arrays)) for first in firsts]
 
 
 async def _refuse(context: Context, code: StatusCode, reason: str) -> NoReturn:

@@ -41,19 +41,13 @@ class Journal:
 
     def add_update(self, update: Update) -> None:
         source = self.outcome.source
-        for seen in update.sightings:
-            record = DetectionRecord(
-                source, seen.frame, seen.time, seen.label, seen.score, seen.box, seen.track
-            )
-            self._unsent.detections.append(record)
+        self._unsent.detections.extend(DetectionRecord.of(source, seen) for seen in update.sightings)
         if update.alerted:
             self._unsent.alerts.extend(update.alerted)
-            self.outcome.alerts += len(update.alerted)
             self.send()  # before any time goes into evidence
 
     def add_events(self, events: list[Event]) -> None:
         self._unsent.events.extend(events)
-        self.outcome.events += len(events)
 
     def send_if_due(self) -> None:
         urgent = self.outcome.live and (self._unsent.detections or self._unsent.events)

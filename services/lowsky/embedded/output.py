@@ -2,21 +2,32 @@
 
 import json
 import platform
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lowsky import __version__
-from lowsky.archive.files import appearing
+from lowsky.archive.files import amend_manifest, appearing
 from lowsky.core.errors import LowskyError
+from lowsky.core.patrol import Absence, Look, PatrolResult
 from lowsky.embedded.records import News, Outcome
+from lowsky.maps.export import FORMATS, export, export_stretches
+
+if TYPE_CHECKING:
+    from lowsky.embedded.patrol import Patrol
 
 FORMAT = 1
-RESULTS = ("detections.jsonl", "events.jsonl", "report.html", "run.json", "evidence")
+MAPS = {f"events.{form}": form for form in FORMATS}
+PATROL = "patrol.json"
+LOOKS = "looks.jsonl"
+UNSEEN = {f"unseen.{form}": form for form in ("geojson", "csv")}
+SUMMARIES = ("report.html", "run.json", PATROL, *UNSEEN)  # written when the run ends
+RESULTS = ("detections.jsonl", "events.jsonl", LOOKS, "evidence", *SUMMARIES, *MAPS)
 CLAIM = "running.json"  # becomes run.json when the run ends
 # The claim is padded. On a full disk, that room takes the last events and the outcomes.
 SPARE_BYTES = 16_000
@@ -29,6 +40,7 @@ class Output:
         self.folder = folder
         self._lock = Lock()
         self._unwritten_events = bytearray()
+        self._has_positions = False
         self._run: dict[str, Any] = {
             "format": FORMAT,
             "versions": {"lowsky": __version__, "python": platform.python_version()},
@@ -37,21 +49,26 @@ class Output:
             "ended": None,
             "error": None,
         }
-        with _writing(folder):
+        with writing(folder):
             self._claim(self._record(outcomes))
         with suppress(OSError), (folder / CLAIM).open("ab") as claim:
             claim.write(b" " * (SPARE_BYTES + SPARE_BYTES_PER_SOURCE * len(outcomes)))
 
     def append(self, news: News) -> None:
         with self._lock:
+            self._has_positions |= any(event.lat is not None for event in news.events)
             # Events first: on a disk that is filling up, they matter more.
-            self._unwritten_events += _lines(map(asdict, news.events))
+            self._unwritten_events += _lines(event.record() for event in news.events)
             _append(self.folder / "events.jsonl", self._unwritten_events)
-            _append(self.folder / "detections.jsonl", _lines(map(vars, news.detections)))
+            _append(self.folder / "detections.jsonl", _lines(seen.record() for seen in news.detections))
+            _append(self.folder / LOOKS, _lines(map(_look_record, news.looks)))
+            for event in (event for event in news.events if event.change):
+                with writing(self.folder / "evidence"):
+                    amend_manifest(self.folder, event)
 
     def finish(self, outcomes: list[Outcome], error: str | None) -> None:
         self._run |= {"ended": _now(), "error": error}
-        with _writing(self.folder / "run.json"):
+        with writing(self.folder / "run.json"):
             with (self.folder / CLAIM).open("r+b") as file:
                 file.write(self._record(outcomes))
                 file.truncate()
@@ -61,14 +78,50 @@ class Output:
     def write_report(self) -> Path:
         from lowsky.archive.report import report_html  # a run without evidence never loads the templates
 
-        report = self.folder / "report.html"
+        return self._write("report.html", report_html(self.folder))
+
+    def write_patrol(self, result: PatrolResult, earlier: Path | None) -> PatrolResult:
+        """Absent findings' pictures are copied from the `earlier` folder, so that this one stands alone."""
+        absent = [self._adopt(each, at, earlier) for at, each in enumerate(result.absent, 1) if earlier]
+        record = vars(result) | {
+            "seen_m": result.seen_m if result.route_m else None,
+            "unseen": [{k: v for k, v in vars(each).items() if k != "path"} for each in result.unseen],
+            "absent": [each.record() for each in absent],
+        }
+        self._write(PATROL, [json.dumps({"format": FORMAT} | record, indent=2), "\n"])
+        for name, form in UNSEEN.items() if result.route_m else ():
+            self._write(name, export_stretches(result.unseen, form))
+        return replace(result, absent=absent)
+
+    def write_patrol_report(self, patrol: Patrol, result: PatrolResult) -> Path:
+        from lowsky.archive.patrol_report import patrol_html
+
+        page = patrol_html(self.folder, result, patrol.looks, patrol.route, patrol.map.tiles)
+        return self._write("report.html", page)
+
+    def _adopt(self, finding: Absence, number: int, earlier: Path) -> Absence:
+        copies = []
+        for picture in (earlier / path for path in finding.evidence if path.endswith(".jpg")):
+            if picture.resolve().is_relative_to(earlier.resolve()) and picture.is_file():
+                copies.append(f"evidence/absent/{number}/{picture.name}")
+                with writing(self.folder / copies[-1]), appearing(self.folder / copies[-1]) as draft:
+                    shutil.copyfile(picture, draft)
+        return replace(finding, evidence=tuple(copies))
+
+    def write_maps(self) -> None:
+        for name, form in MAPS.items() if self._has_positions else ():
+            with (self.folder / "events.jsonl").open("rb") as lines:
+                self._write(name, export(map(json.loads, lines), form))
+
+    def _write(self, name: str, pieces: Iterable[str]) -> Path:
+        path = self.folder / name
         with (
-            _writing(report),
-            appearing(report) as draft,
-            draft.open("w", encoding="utf-8", errors="replace") as file,
+            writing(path),
+            appearing(path) as draft,
+            draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
         ):
-            file.writelines(report_html(self.folder))
-        return report
+            file.writelines(pieces)
+        return path
 
     def _claim(self, record: bytes) -> None:
         folder, claim = self.folder, self.folder / CLAIM
@@ -87,7 +140,7 @@ class Output:
                     f"{folder}: holds an earlier run's results; remove them or choose another output folder"
                 )
             claim.write_bytes(record)
-            for name in ("report.html", "run.json"):
+            for name in (*SUMMARIES, LOOKS):
                 (folder / name).unlink(missing_ok=True)
             for name in ("detections.jsonl", "events.jsonl"):
                 (folder / name).touch()
@@ -109,6 +162,12 @@ def _holds_results(folder: Path) -> bool:
     return any((folder / name).exists() for name in RESULTS)
 
 
+def _look_record(look: Look) -> dict[str, Any]:
+    record = asdict(look)
+    footprint: dict[str, Any] = record.pop("footprint")
+    return {"format": FORMAT} | record | footprint
+
+
 def _lines(records: Iterable[dict[str, Any]]) -> bytearray:
     return bytearray("".join(json.dumps(record) + "\n" for record in records).encode())
 
@@ -117,7 +176,7 @@ def _append(path: Path, lines: bytearray) -> None:
     """Move lines to the end of the file. Those that don't fit whole stay in `lines`."""
     if not lines:
         return
-    with _writing(path), path.open("ab", buffering=0) as file:
+    with writing(path), path.open("ab", buffering=0) as file:
         start, written = file.tell(), 0
         try:
             while written < len(lines):
@@ -131,7 +190,7 @@ def _append(path: Path, lines: bytearray) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,9 +5,12 @@ import re
 from pathlib import PurePath
 
 from lowsky.core.bundle import Manifest
-from lowsky.core.errors import LowskyError
 from lowsky.core.messages import UNKNOWN, Detection, Event, Scan, Sighting, Update
-from lowsky.core.settings import FusionSettings
+from lowsky.core.settings import Settings
+from lowsky.fusion.atlas import Atlas
+from lowsky.fusion.locator import Located, Locator, See
+from lowsky.fusion.rules import Rules
+from lowsky.fusion.standing import Standing
 from lowsky.fusion.track import Alert, Track
 from lowsky.fusion.tracker import Tracker
 
@@ -20,36 +23,42 @@ SECONDS_TO_ALERT = 1.0
 class Fusion:
     """One feed's fusion. What it says of a frame rests on that frame and earlier ones alone."""
 
-    def __init__(self, source: str, settings: FusionSettings, model: Manifest) -> None:
-        if strange := set(settings.alert_on) - {*model.classes, UNKNOWN}:
-            raise LowskyError(
-                f"alert_on: the model has no class {min(strange)!r}; it has {', '.join(model.classes)}"
-            )
+    def __init__(
+        self,
+        source: str,
+        settings: Settings,
+        model: Manifest,
+        see: See | None = None,
+        atlas: Atlas | None = None,
+    ) -> None:
+        """`see` joins the feed to the other cameras of its site."""
+        atlas = atlas or Atlas(settings)
+        self._rules = Rules(settings, model.classes, atlas)
+        self._locator = Locator(source, settings.camera, atlas, see)
         self._source = source
         self._id_prefix = id_prefix(source, source)
-        self._alert_on = settings.alert_on
         self._classes = model.classes
         self._thresholds = model.thresholds
         self._tracker = Tracker(model.thresholds)
+        self._standings: dict[int, Standing] = {}  # by track
         self._time = 0.0
 
     def process(self, scan: Scan, detections: list[Detection]) -> Update:
         self._time = scan.time
         update = Update(scan.time)
-        for track in self._tracker.update(scan, detections):
-            if sighting := self._sighting(track, scan):
-                track.start, track.reported = min(track.start, scan.time), scan.time
-                update.sightings.append(sighting)
-                self._confirm(track, sighting, update)
-        update.closed.extend(
-            self._event(track) for track in self._tracker.take_ended(scan.time) if track.opened
-        )
+        tracks = self._tracker.update(scan, detections)
+        seen = {track: sighting for track in tracks if (sighting := self._sighting(track, scan))}
+        for track, located in zip(seen, self._locator.locate(scan, list(seen.values())), strict=True):
+            track.start, track.reported = min(track.start, scan.time), scan.time
+            update.sightings.append(self._rules.placed(seen[track], located.place))
+            self._confirm(track, located, scan.utc, update)
+        update.closed.extend(self._closed(self._tracker.take_ended(scan.time)))
         return update
 
     def finish(self) -> Update:
         """Close every open event."""
         tracks, self._tracker.tracks = self._tracker.tracks, []
-        return Update(self._time, closed=[self._event(track) for track in tracks if track.opened])
+        return Update(self._time, closed=self._closed(tracks))
 
     def _sighting(self, track: Track, scan: Scan) -> Sighting | None:
         x, y, width, height = track.box(scan.time)
@@ -64,20 +73,31 @@ class Fusion:
         )
         return Sighting(scan.frame, scan.time, label, score, (left, top, width, height), track.id)
 
-    def _confirm(self, track: Track, sighting: Sighting, update: Update) -> None:
-        age = update.time - track.start
+    def _confirm(self, track: Track, located: Located, utc: float | None, update: Update) -> None:
+        sighting, age = update.sightings[-1], update.time - track.start
+        if track.id not in self._standings:
+            self._standings[track.id] = Standing(self._rules.watch())
+        standing = self._standings[track.id]
+        sure = (
+            track.looks >= LOOKS_TO_ALERT
+            and age >= SECONDS_TO_ALERT
+            and (sighting.score >= self._thresholds.alert or sighting.label == UNKNOWN)
+        )
+        breaks_a_rule = standing.see(sighting, located, utc, sure)
         if not track.opened and track.looks >= LOOKS_TO_OPEN and age >= SECONDS_TO_OPEN:
             track.opened = True
             update.opened.append(self._event(track))
-        if (
-            not track.alert
-            and sighting.label in self._alert_on
-            and track.looks >= LOOKS_TO_ALERT
-            and age >= SECONDS_TO_ALERT
-            and (sighting.score >= self._thresholds.alert or sighting.label == UNKNOWN)
-        ):
+        if breaks_a_rule and not track.alert and not standing.alerted_elsewhere:
             track.alert = Alert(sighting.time, sighting.label, sighting.score)
             update.alerted.append(self._event(track))
+        elif track.opened and standing.is_news:
+            update.moved.append(self._event(track))
+
+    def _closed(self, ended: list[Track]) -> list[Event]:
+        events = [self._event(track) for track in ended if track.opened]
+        for track in ended:
+            self._standings.pop(track.id, None)
+        return events
 
     def _label(self, best_class: int, certainty: float) -> str:
         return self._classes[best_class] if certainty >= self._thresholds.named else UNKNOWN
@@ -96,6 +116,7 @@ class Fusion:
             start=track.start,
             end=track.reported,
             alert_time=alert.time if alert else None,
+            **self._standings[track.id].told(),
         )
 
 

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from lowsky.core.messages import UNKNOWN
+from lowsky.core.messages import UNKNOWN, Event
 from lowsky.fusion.track import LONGEST_PREDICTION_S, WANDER_PX_PER_S
+from lowsky.geo.earth import to_ecef
 from lowsky.v1.bus_pb2 import Sighting, Trail
 
 LONGEST_BREAK_S = 60.0
@@ -17,6 +18,20 @@ def carried_on(orphans: Sequence[Trail], label: str, first: Sighting, width: int
         return _share_of_reach(orphan, first, width) + OTHER_LABEL * differs
 
     nearest = min(orphans, key=cost, default=None)
+    return nearest if nearest is not None and cost(nearest) <= 1 else None
+
+
+def stood_there(orphans: Sequence[Trail], new: Event) -> Trail | None:
+    """What stands on the ground is known again by its place on the map, wherever the camera has got to."""
+    assert new.lat is not None and new.lon is not None
+    here = to_ecef(new.lat, new.lon)
+
+    def cost(orphan: Trail) -> float:
+        old = orphan.event
+        return math.dist(here, to_ecef(old.lat, old.lon)) / math.hypot(old.error_m, new.error_m or 0, 1)
+
+    alike = (orphan for orphan in orphans if orphan.event.HasField("lat") and orphan.event.label == new.label)
+    nearest = min(alike, key=cost, default=None)
     return nearest if nearest is not None and cost(nearest) <= 1 else None
 
 

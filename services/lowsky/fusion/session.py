@@ -2,186 +2,261 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections import deque
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
-from prometheus_client import Counter
+from typing import TYPE_CHECKING
 
 from lowsky.bus import feeds, log
 from lowsky.bus.connection import Bus, Command
-from lowsky.bus.events import revise
-from lowsky.bus.leases import Lease, Leases
+from lowsky.bus.leases import Lease
 from lowsky.bus.parcels import Pace
+from lowsky.bus.uploads import UploadNotes, note_look
 from lowsky.core.bundle import Manifest, named_bundle
 from lowsky.core.errors import LowskyError
-from lowsky.core.messages import Detection, Scan, detections_of
-from lowsky.core.settings import FusionSettings
+from lowsky.core.messages import Update
+from lowsky.core.settings import MapSettings, Settings
+from lowsky.fusion.atlas import Atlas
+from lowsky.fusion.bulletin import Bulletin
+from lowsky.fusion.crew import Crew
 from lowsky.fusion.fusion import Fusion, id_prefix
 from lowsky.fusion.ledger import Ledger
 from lowsky.fusion.order import Order
+from lowsky.fusion.profiles import fusion_for
 from lowsky.fusion.reattach import LONGEST_BREAK_S
-from lowsky.monitor.meter import Meter
-from lowsky.rpc.regions import unpack_answers
-from lowsky.v1.bus_pb2 import Parcel, Progress, Run
+from lowsky.fusion.scans import Seen, look_of, scans_of
+from lowsky.fusion.tally import Tally
+from lowsky.maps.loading import check_maps
+from lowsky.v1.bus_pb2 import Ending, Parcel, Run
+from lowsky.v1.feeds_pb2 import FEED_KIND_UPLOADED
 
-PROCESSED = Counter("lowsky_frames_processed", "Frames that went through every stage.", ["feed"])
-SHED = Counter("lowsky_frames_shed", "Live frames that any stage dropped.", ["feed"])
+if TYPE_CHECKING:
+    from lowsky.fusion.survey import Survey
+
 BREAK_S = 3.0  # after a longer gap in a live feed, tracks start afresh and take up the open events
 BLIND_S = 2.5  # how long a feed counts as unwatched after a failed batch, unless a good one follows
+PACE_FRAMES = 30
+TRACKS = 2**32  # that one `Fusion` may count
 
 
 class Session:
-    def __init__(self, bus: Bus, leases: Leases, lease: Lease, models: Path | None) -> None:
-        self.lease = lease
+    def __init__(self, bus: Bus, crew: Crew, lease: Lease, models: Path | None) -> None:
+        self.lease, self.crew = lease, crew
         self.cursor = b"0"
         self.ended = False
-        self.order = Order(finite=False)
-        self._bus, self._leases, self._models = bus, leases, models
-        state = feeds.FeedRegistry(bus).state(lease.uid)
-        self._saved = state.checkpoint
+        self._waiting: deque[Seen | Ending] = deque()  # of a file: what has yet to be fused
+        self._reached = -math.inf  # the UTC of the last of that
         self.run = Run()
+        self.order = Order(finite=False)
+        self._bus, self._models = bus, models
+        state = feeds.FeedRegistry(bus).state(lease.uid)
+        self.tally = Tally(lease.record, state.progress)
+        self.bulletin = Bulletin(state.checkpoint)
+        self._saved = state.checkpoint
+        self._is_spent = state.outcome is not None  # it stays until its site's other recordings are too
+        self._settings = Settings()  # the run's
         self._ledger = self._new_ledger()
-        self._fusion: Fusion | None = None
-        self._processed = Meter(PROCESSED, lease.record.feed.id, state.progress.processed)
-        self._shed = Meter(SHED, lease.record.feed.id, state.progress.shed)
-        self._counted = state.progress.time
-        self._index: int | None = None  # of the last frame that came
+        self._fusion: Fusion | Survey | None = None
+        self._first_track = 0
         self._blind_until = -math.inf
         self._heard = time.monotonic()
-        self._error = ""
+        crew.join(self)
+
+    @property
+    def time(self) -> float:
+        return self._ledger.time
+
+    @property
+    def turn(self) -> float:
+        if self._is_spent:
+            return math.inf
+        first = self._waiting[0] if self._waiting else None
+        if isinstance(first, Seen):
+            return first.scan.utc or self._reached
+        return self._reached if first is None else -math.inf
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
 
     def add(self, parcel: Parcel) -> None:
-        if self.ended or parcel.run.epoch < max(self.run.epoch, self._saved.epoch):
+        if (
+            self._is_spent
+            or self.lease.record.removed
+            or parcel.run.epoch < max(self.run.epoch, self._saved.epoch)
+        ):
             return
         if parcel.run.epoch > self.run.epoch:
-            self.advance(math.inf)
+            if not self.run.finite:
+                self.advance(math.inf)  # the missing parcels will never come
             self._begin(parcel.run)
         if not self.run.finite or self._fusion:
             self.order.add(parcel, time.monotonic())
 
     def advance(self, now: float) -> None:
-        for parcel in () if self.run.finite and now == math.inf else self.order.take(now):
-            if not self.ended:
-                self._take(parcel)
+        take = self._take_of_file if self.run.finite else self._take_live
+        for parcel in self.order.take(now):
+            if not self._is_spent:
+                take(parcel)
+
+    def step(self) -> None:
+        """Fuses a file's next frame."""
+        seen = self._waiting.popleft()
+        if isinstance(seen, Ending):
+            is_blank = 0 < self.lease.record.feed.photos == self.tally.unread
+            self.end(seen.error or "none of its photos can be read" * is_blank)
+            return
+        assert self._fusion
+        if seen.stamp.fault:
+            self.tally.note_unread(seen.stamp.fault)
+        else:
+            self._ledger.note(self._fusion.process(seen.scan, seen.detections), seen.stamp)
+        if seen.scan.footprint and self.lease.record.feed.kind == FEED_KIND_UPLOADED:
+            self._commit(note_look(self.lease.uid, look_of(seen, self._settings.camera)))
+        elif self._shares or not self._waiting:
+            self._commit()
+        if not self._waiting or seen.stamp.index % PACE_FRAMES == 0:
+            Pace(self._bus, self.run).advance(seen.stamp.index + 1)
 
     def tidy(self) -> None:
-        if self.lease.record.removed and not self.ended:
-            self.end("")
-        elif (
-            self._ledger.has_open and not self.run.finite and time.monotonic() - self._heard > LONGEST_BREAK_S
-        ):
+        if self._is_spent:
+            self._retire()
+            return
+        if self._waiting:
+            Pace(self._bus, self.run).hold()
+        is_silent = not self.run.finite and time.monotonic() - self._heard > LONGEST_BREAK_S
+        if self.lease.record.removed or (is_silent and self._ledger.has_open):
             self._close_events()
-            self._commit()
+        self._commit()
+        is_free = self._is_recording or not self.bulletin.items  # another camera may hold its event open
+        if self.lease.record.removed and is_free:
+            self.end("")
 
     def fail(self, error: str) -> None:
         """A file ends with what it has. A live feed goes on with fresh tracks."""
         if self.run.finite:
             self.end(error)
         else:
-            self._error, self._fusion = error, None
+            self.tally.error, self._fusion = error, None
 
     def end(self, error: str) -> None:
         uid = self.lease.uid
         self._close_events()
-        self._error = error
-        ending = [feeds.note(uid, "outcome", error), feeds.done("decoder", uid), feeds.done("fusion", uid)]
-        self._commit(*self.report(), *ending, log.wake_archive(uid))
-        self.ended = True
+        self.tally.error = error or self.tally.error
+        self._commit(*self.tally.report(), feeds.note(uid, "outcome", error), feeds.done("decoder", uid))
+        self._is_spent = True
+        self._waiting.clear()
+        self._retire()
 
-    def report(self) -> list[Command]:
-        progress = Progress(
-            processed=self._processed.total,
-            shed=self._shed.total,
-            processed_fps=self._processed.rate(),
-            shed_fps=self._shed.rate(),
-            time=self._counted,
-            utc=time.time(),
-        )
-        error, self._error = self._error, ""
-        said = feeds.note(self.lease.uid, "progress", progress.SerializeToString())
-        return [said, feeds.note_error(self.lease.uid, error)] if error else [said]
+    def take_commands(self) -> list[Command]:
+        uid = self.lease.uid
+        entry, self._saved = self._ledger.take()
+        revisions, published = self.bulletin.take()
+        self._saved.published.extend(published)
+        checkpoint = feeds.note(uid, "checkpoint", self._saved.SerializeToString())
+        return [*revisions, *[log.append(uid, entry)] * bool(entry.trails), checkpoint]
+
+    def _retire(self) -> None:
+        if not self.ended and (not self._is_recording or self.crew.finish()):
+            self._commit(feeds.done("fusion", self.lease.uid), log.wake_archive(self.lease.uid))
+            self.ended = True
 
     def _begin(self, run: Run) -> None:
         self._commit()
-        self.run, self.order, self._index, self._fusion = run, Order(run.finite), None, None
-        if run.finite and Pace(self._bus, run).frames() != 0:  # an earlier owner had its first frames
-            Pace(self._bus, run).ask_for_replay()
+        self._waiting.clear()
+        self._reached = -math.inf
+        self.run, self.order, self._fusion = run, Order(run.finite), None
+        self.tally.begin_run()
+        stored = feeds.FeedRegistry(self._bus).settings_json(run)
+        self._settings = Settings.from_json(stored or self.lease.record.settings_json)
+        pace = Pace(self._bus, run)
+        if run.finite and (pace.frames() != 0 or pace.is_held()):  # an earlier owner had its first frames
+            pace.ask_for_replay()
         elif run.finite:
-            self._processed.total = 0
-            self._start_tracks()
+            self.tally.begin_file()
+            self._start_tracks(self._settings)
 
-    def _start_tracks(self) -> Fusion:
-        if self._ledger.has_open:
-            self._commit(even_if_quiet=True)
+    def _take_of_file(self, parcel: Parcel) -> None:
+        if parcel.failure:
+            raise LowskyError(parcel.failure)
+        self.tally.count(parcel)
+        for seen in scans_of(parcel):
+            self._waiting.append(seen)
+            self._reached = seen.scan.utc or self._reached
+        if parcel.HasField("ending"):
+            self._waiting.append(parcel.ending)
+        while self._waiting and not self._shares:
+            self.step()
+
+    def _take_live(self, parcel: Parcel) -> None:
+        if parcel.failure:
+            self.tally.error, self._blind_until = parcel.failure, time.monotonic() + BLIND_S
+        elif parcel.answers:
+            self._blind_until = -math.inf
+        watched = time.monotonic() >= self._blind_until
+        self.tally.count(parcel, watched)
+        for stamp, scan, detections in scans_of(parcel) if watched else ():
+            if self._ledger.has_recorded(scan.time):
+                continue
+            fusion = self._fusion
+            if fusion is None or (self._settings.profile == "sky" and scan.time - self.time > BREAK_S):
+                fusion = self._start_tracks(self._usable(self._settings))
+            self._ledger.note(fusion.process(scan, detections), stamp)
+            self._heard = time.monotonic()
+        self._commit()
+
+    def _usable(self, settings: Settings) -> Settings:
+        """A map may have been spoilt since the gateway checked it. That must not silence a camera."""
+        try:
+            check_maps(settings)
+        except LowskyError as error:
+            self.tally.error = f"watching without the map and the rules: {error}"
+            return replace(settings, map=MapSettings(), rules=())
+        return settings
+
+    def _start_tracks(self, settings: Settings) -> Fusion | Survey:
+        self._commit(even_if_quiet=self._ledger.has_open)
         manifest = Manifest.load(named_bundle(self._models, self.run.model))
-        self._fusion = Fusion(self.lease.record.feed.id, FusionSettings(tuple(self.run.alert_on)), manifest)
+        self._first_track += TRACKS
+        see = partial(self.crew.see, self.lease.uid, self._first_track) if self._shares else None
+        self._fusion = fusion_for(self.lease.record.feed.id, settings, manifest, see, self._atlas(settings))
         self._ledger = self._new_ledger()
         return self._fusion
 
+    def _atlas(self, settings: Settings) -> Atlas:
+        if not self.lease.record.route_sha256:
+            return Atlas(settings)
+        from lowsky.maps.sent import unpack_route  # its libraries are slow to load
+
+        return Atlas(settings, unpack_route(UploadNotes(self._bus).route(self.lease.uid).lines))
+
+    @property
+    def _is_recording(self) -> bool:
+        """Of a site. An address that turns out to be a file is not: its site is of live cameras."""
+        return bool(self.crew.name) and self.lease.record.feed.kind == FEED_KIND_UPLOADED
+
+    @property
+    def _shares(self) -> bool:
+        return self._is_recording or (bool(self.crew.name) and not self.run.finite)
+
     def _new_ledger(self) -> Ledger:
         record = self.lease.record
-        content = [record.sha256 or record.uid, self.run.model, record.settings_json]
+        content = [record.sha256 or record.uid, record.route_sha256, self.run.model, record.settings_json]
         identity = "\n".join([record.feed.id, *(content if self.run.finite else [record.uid])])
-        return Ledger(record.feed.id, id_prefix(record.feed.id, identity), self.run, self._saved)
-
-    def _take(self, parcel: Parcel) -> None:
-        if parcel.failure and self.run.finite:
-            raise LowskyError(parcel.failure)
-        if parcel.failure:
-            self._error, self._blind_until = parcel.failure, time.monotonic() + BLIND_S
-        elif parcel.answers:
-            self._blind_until = -math.inf
-        blind = time.monotonic() < self._blind_until
-        self._count(parcel, blind)
-        for (scan, detections), packed in zip(_scans(parcel), parcel.scans, strict=True) if not blind else ():
-            fusion = self._fusion
-            if not self.run.finite:
-                if self._ledger.has_recorded(scan.time):
-                    continue
-                if fusion is None or scan.time - self._ledger.time > BREAK_S:
-                    fusion = self._start_tracks()
-            assert fusion
-            self._ledger.note(fusion.process(scan, detections), packed.stamp)
-            self._heard = time.monotonic()
-        self._commit()
-        if parcel.HasField("ending"):
-            self.end(parcel.ending.error)
-        elif self.run.finite:
-            Pace(self._bus, self.run).advance(self._processed.total)
-
-    def _count(self, parcel: Parcel, blind: bool) -> None:
-        """Frames are numbered before any stage sheds, so the missing numbers are all that was shed."""
-        stamps = [s.stamp for s in parcel.scans if self.run.finite or s.stamp.time > self._counted]
-        if stamps:
-            first = stamps[0].index if self._index is None else self._index + 1
-            processed = 0 if blind else len(stamps)
-            self._processed.add(processed)
-            self._shed.add(max(stamps[-1].index + 1 - first - processed, 0))
-            self._index, self._counted = stamps[-1].index, stamps[-1].time
+        return Ledger(
+            record.feed.id,
+            id_prefix(record.feed.id, identity),
+            self.run,
+            self._saved,
+            self._settings,
+            self._shares,
+        )
 
     def _close_events(self) -> None:
-        self._ledger.close_all(self._fusion.finish().closed if self._fusion else [])
+        self._ledger.close_all(self._fusion.finish() if self._fusion else Update(self.time))
 
     def _commit(self, *also: Command, even_if_quiet: bool = False) -> None:
-        commands: list[Command] = []
-        if self._ledger.is_due or even_if_quiet:
-            uid = self.lease.uid
-            revisions, entry, self._saved = self._ledger.take()
-            checkpoint = feeds.note(uid, "checkpoint", self._saved.SerializeToString())
-            commands = [*map(revise, revisions), log.append(uid, entry), checkpoint]
-        if commands or also:
-            self._leases.commit(self.lease, [*commands, *also])
-
-
-def _scans(parcel: Parcel) -> Iterator[tuple[Scan, list[Detection]]]:
-    named = [scan.named for scan in parcel.scans]
-    regions = sum(map(len, named))
-    answers = (
-        detections_of(named, unpack_answers(parcel.answers, regions)) if regions else [[] for _ in named]
-    )
-    for scan, detections in zip(parcel.scans, answers, strict=True):
-        stamp, xy = scan.stamp, scan.candidates_xy[:]
-        camera = np.array(scan.camera[:]).reshape(2, 3) if scan.camera else None
-        places = dict(zip(scan.candidates, zip(xy[::2], xy[1::2], strict=True), strict=True))
-        yield Scan(stamp.index, stamp.time, (stamp.width, stamp.height), camera, places, None), detections
+        for event, track in self._ledger.take_news():
+            self.crew.tell(self, event, self._first_track + track, self._shares)
+        self.crew.commit(self, *also, even_if_quiet=even_if_quiet or self._ledger.is_due)

@@ -82,7 +82,7 @@ class CameraMotion:
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         before, after = before[found.ravel() == 1], after[found.ravel() == 1]
-        motion = _agreed_motion(before, after, self._landmarks, thumbnail.shape[1])
+        motion = _agreed_motion(before, np.asarray(after, np.float32), self._landmarks, thumbnail.shape[1])
         if motion is None:
             self._last_shift[:] = 0
             self._set_anchor(thumbnail, after)
@@ -111,3 +111,9 @@ def _agreed_motion(before: Floats, after: Floats, landmarks: Floats, width: int)
     if spread < max(LEAST_SPREAD * width, 0.6 * np.ptp(landmarks, axis=0).max()):
         return None
     return np.asarray(motion)
+
+
+def slide_of(motion: Floats, picture: Pixels) -> Floats:
+    """How far a motion takes the picture's middle."""
+    middle = np.array(picture.shape[::-1]) / 2
+    return np.asarray(motion[:, :2] @ middle + motion[:, 2] - middle)

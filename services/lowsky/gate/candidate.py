@@ -25,6 +25,7 @@ class Candidate:
     vx: float = 0.0  # pixels a second, with the camera's motion taken out
     vy: float = 0.0
     radius: float = 0.0
+    size_wh: tuple[int, int] = (4, 4)  # when it was last named, and its outline could be traced
     strength: float = 0.0  # its usual contrast, in grey levels
     prominence: float = 0.0  # its usual contrast, over that of its surroundings
     hits: int = 0

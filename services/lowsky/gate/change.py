@@ -16,7 +16,7 @@ NOISE_FALL_S = 3.0
 MISALIGNMENT = 0.5  # the share of an edge's contrast that is left after aligning to whole pixels
 
 # Takes two aligned pictures to how much each cell differs, in grey levels.
-Measure = Callable[[Pixels, Pixels], Pixels]
+type Measure = Callable[[Pixels, Pixels], Pixels]
 
 
 def largest_difference(now: Pixels, before: Pixels) -> Pixels:
@@ -45,7 +45,7 @@ class ChangeMap:
         self._learn(noise, change, frame.time)
         # An exposure step, a key frame or a gust changes a whole neighbourhood; a target, only its own cells.
         around = cv2.blur(scores, (7, 7))
-        return cv2.divide(scores, cv2.max(around * 2.0, 1.0))
+        return np.asarray(cv2.divide(scores, cv2.max(around * 2.0, 1.0)))
 
     def _aligned_change(self, now: Pixels, before: Pixels, dx: int, dy: int) -> Pixels:
         """Zero in the cells that the camera has only just brought into view."""

@@ -87,10 +87,10 @@ def _respond(
     change = cv2.absdiff(now, before)
     new_spots = cv2.min(spots, change)
     age = frame.time - reference.time
-    haste = np.array([min(math.hypot(c.vx, c.vy) * age / c.step / 5, 0.95) for c in candidates], np.float32)
-    haste = haste.repeat(WINDOW)[:, None]
+    hastes = np.array([min(math.hypot(c.vx, c.vy) * age / c.step / 5, 0.95) for c in candidates], np.float32)
+    haste = hastes.repeat(WINDOW)[:, None]
     response = spots * (1 - haste) + new_spots * haste
-    changes = change.reshape(-1, WINDOW, WINDOW)[:, 14:-14, 14:-14].max(axis=(1, 2))
+    changes: Pixels = change.reshape(-1, WINDOW, WINDOW)[:, 14:-14, 14:-14].max(axis=(1, 2))
     return cv2.GaussianBlur(response, (5, 5), 1.3).reshape(-1, WINDOW, WINDOW), changes.tolist()
 
 

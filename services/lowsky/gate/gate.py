@@ -6,12 +6,14 @@ from collections import deque
 import cv2
 import numpy as np
 
+from lowsky.core.bundle import Manifest
 from lowsky.core.crops import BEAT_S, CLOSE_PLANES
 from lowsky.core.messages import Floats, Frame, Pixels, Regions, Scan
 from lowsky.core.settings import GateSettings
-from lowsky.gate.camera import CameraMotion
+from lowsky.gate.camera import CameraMotion, slide_of
 from lowsky.gate.candidate import Candidate
 from lowsky.gate.change import CELL, ChangeMap, largest_difference
+from lowsky.gate.colour import ColourCrops
 from lowsky.gate.follower import follow
 from lowsky.gate.haar import feature_distance
 from lowsky.gate.pyramid import Pyramid, cell_centres, strongest_cells
@@ -32,8 +34,9 @@ SMALLEST_SIDE = 32
 class Gate:
     """One feed's gate. Its work per frame is bounded, whatever the picture holds."""
 
-    def __init__(self, settings: GateSettings, pace: float = 1.0) -> None:
+    def __init__(self, settings: GateSettings, pace: float = 1.0, model: Manifest | None = None) -> None:
         """`pace` multiplies how often candidates are named. Training raises it, to get more from a clip."""
+        self._colour = ColourCrops(model) if model and model.kind != "region" else None
         self._settings = settings
         self._roster = Roster(settings.max_candidates, pace)
         self._previous: Pyramid | None = None
@@ -42,7 +45,7 @@ class Gate:
     def process(self, frame: Frame) -> Scan:
         height, width = frame.luma.shape
         if min(height, width) < SMALLEST_SIDE:
-            return Scan(frame.index, frame.time, (width, height), None, {}, None)
+            return Scan(frame.index, frame.time, (width, height), None, {}, None, frame.utc, frame.pose)
         now, previous = Pyramid.of(frame.luma, frame.time), self._previous
         if previous and _continues(now, previous):
             camera = self._cancel_camera_motion(now, previous)
@@ -57,9 +60,9 @@ class Gate:
         self._roster.admit(spots, now, previous, self._reference())
         self._roster.drop_lost(now, self._watched)
         self._previous = now
-        regions = self._beat(now) if now.time - self._beats[-1].time >= BEAT_S else None
+        regions = self._beat(now, frame) if now.time - self._beats[-1].time >= BEAT_S else None
         in_view = {c.id: (c.x, c.y) for c in self._roster.candidates if c.in_view}
-        return Scan(frame.index, frame.time, (width, height), camera, in_view, regions)
+        return Scan(frame.index, frame.time, (width, height), camera, in_view, regions, frame.utc, frame.pose)
 
     def _start(self, now: Pyramid) -> None:
         shape = now.levels[0].shape
@@ -80,8 +83,7 @@ class Gate:
         now.pan_xy = previous.pan_xy
         camera = self._camera.measure(now)
         if camera is not None:
-            middle = np.array(now.levels[0].shape[::-1]) / 2
-            x, y = (camera[:, :2] @ middle + camera[:, 2] - middle + previous.pan_xy).tolist()
+            x, y = (slide_of(camera, now.levels[0]) + previous.pan_xy).tolist()
             now.pan_xy = x, y
             for candidate in self._roster.candidates:
                 candidate.carry(camera)
@@ -111,12 +113,14 @@ class Gate:
         self._tries -= len(cells)
         return [((column + 0.5) * CELL, (row + 0.5) * CELL, 0) for _, column, row in cells]
 
-    def _beat(self, now: Pyramid) -> Regions | None:
+    def _beat(self, now: Pyramid, frame: Frame) -> Regions | None:
         """Keep this frame as recent past, and cut the regions that are due."""
         self._beats.append(now)
         self._roster.merge_twins(now.time)
         for c in self._roster.candidates:
             c.trail.append((now.time, c.x, c.y, c.travel_x, c.travel_y))
+        if self._colour:
+            return self._colour.cut_due(self._roster, now, frame)
         due = self._roster.take_due(now)
         return cut_regions(due, self._beats) if due else None
 

@@ -20,7 +20,17 @@ class Outline(NamedTuple):
     x: float
     y: float
     level: int
-    size: int  # the longer side, in level pixels
+    width: int  # in level pixels, with a margin of one all round
+    height: int
+
+    @property
+    def size(self) -> int:
+        return max(self.width, self.height)
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        """In the picture's pixels, without the margin."""
+        return max(self.width - 2, 1) << self.level, max(self.height - 2, 1) << self.level
 
     @property
     def radius(self) -> float:
@@ -67,7 +77,8 @@ def _trace(frame: Pyramid, x: float, y: float, level: int) -> Outline | None:
         x + (left + width / 2 - middle) * step,
         y + (top + height / 2 - middle) * step,
         level,
-        max(width, height),
+        width,
+        height,
     )
 
 

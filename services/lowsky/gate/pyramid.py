@@ -19,7 +19,7 @@ class Pyramid:
     pan_xy: Point = (0.0, 0.0)  # how far the scene has slid across the picture since the first frame
 
     @classmethod
-    def of(cls, luma: Pixels, time: float) -> "Pyramid":
+    def of(cls, luma: Pixels, time: float) -> Pyramid:
         levels = [luma]
         while min(luma.shape) >= 2 * SMALLEST_SIDE:
             height, width = luma.shape[0] // 2, luma.shape[1] // 2
@@ -37,7 +37,7 @@ class Pyramid:
         step = 1 << level
         return cv2.getRectSubPix(self.levels[level], (size, size), (x / step - 0.5, y / step - 0.5))
 
-    def slide_since(self, earlier: "Pyramid") -> Point:
+    def slide_since(self, earlier: Pyramid) -> Point:
         return self.pan_xy[0] - earlier.pan_xy[0], self.pan_xy[1] - earlier.pan_xy[1]
 
 

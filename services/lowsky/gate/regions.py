@@ -20,6 +20,8 @@ def cut_regions(candidates: list[Candidate], beats: Sequence[Pyramid]) -> Region
         paths=np.array([_path(c) for c in candidates], np.float32),
         centres_xy=np.array([snap(c.x, c.y, c.level) for c in candidates], np.float32),
         steps=np.array([c.step for c in candidates], np.float32),
+        sizes_wh=np.array([c.size_wh for c in candidates], np.float32),
+        slots=np.arange(len(candidates), dtype=np.int32),
     )
 
 

@@ -11,7 +11,7 @@ from lowsky.gate.pyramid import Pyramid
 REGIONS_PER_BEAT = 4
 HITS_BEFORE_NAMING = 3
 
-Spot = tuple[float, float, int]  # x, y, level
+type Spot = tuple[float, float, int]  # x, y, level
 
 
 class Roster:
@@ -56,18 +56,19 @@ class Roster:
                 kept.append(c)
         self.candidates = kept
 
-    def take_due(self, now: Pyramid) -> list[Candidate]:
-        """The few that most need naming, each at the level that now fits it."""
-        due = [
-            c
-            for c in self.candidates
-            if c.in_view and c.hits >= HITS_BEFORE_NAMING and c.lateness(now.time) * self._pace >= 1
-        ]
-        due = sorted(due, key=lambda c: -c.lateness(now.time) * c.worth)[:REGIONS_PER_BEAT]
+    def take_due(self, now: Pyramid, sheet: int = 0) -> list[Candidate]:
+        """The few that most need naming, each at the level that now fits it.
+
+        A model that names a sheet of crops for the price of one gets a full sheet, once any is due.
+        """
+        ready = [c for c in self.candidates if c.in_view and c.hits >= HITS_BEFORE_NAMING]
+        due = [c for c in ready if c.lateness(now.time) * self._pace >= 1]
+        due = sorted(ready if due and sheet else due, key=lambda c: -c.lateness(now.time) * c.worth)
+        due = due[: sheet or REGIONS_PER_BEAT]
         for c in due:
             c.named = now.time
             if fitted := outline.fit(now, c.x, c.y, c.level, climb=1):
-                c.level, c.radius = fitted.level, fitted.radius
+                c.level, c.radius, c.size_wh = fitted.level, fitted.radius, fitted.size_wh
         return due
 
     def _new_candidate(self, spot: Spot, now: Pyramid) -> Candidate | None:

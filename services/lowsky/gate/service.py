@@ -28,13 +28,13 @@ WAITING = Gauge("lowsky_gate_frames_waiting", "Frames in shared memory that the 
 def serve(deployment: Deployment, stop: Flag) -> None:
     cv2.setNumThreads(1)
     bus = Bus(deployment)
-    keep_working(lambda: _Service(bus, deployment.pair).work(stop), stop)
+    keep_working(lambda: _Service(bus, deployment).work(stop), stop)
 
 
 class _Service:
-    def __init__(self, bus: Bus, pair: str) -> None:
-        self._bus = bus
-        self._end = GateEnd(bus, pair)
+    def __init__(self, bus: Bus, deployment: Deployment) -> None:
+        self._bus, self._models = bus, deployment.models_dir
+        self._end = GateEnd(bus, deployment.pair)
         self._batches = BatchWriter(bus)
         self._lanes: dict[str, Lane] = {}
         self._tidied = 0.0
@@ -46,7 +46,7 @@ class _Service:
             while (lanes := self._next_round()) or self._await_more(due):
                 for lane in lanes:
                     self._step(lane)
-                if time.monotonic() >= due:
+                if time.monotonic() >= due or any(lane.has_tiles for lane in lanes):
                     break
             self._send()
             if time.monotonic() - self._tidied >= 1:
@@ -72,7 +72,7 @@ class _Service:
             try:
                 note = FrameNote.FromString(message)
                 if note.ring:
-                    self._lanes[note.run.uid] = Lane(note)
+                    self._lanes[note.run.uid] = Lane(note, self._models)
             except FileNotFoundError:
                 logger().warning(
                     "a run is over already, or its decoder doesn't share /dev/shm with this gate"
@@ -94,10 +94,10 @@ class _Service:
             lane.recover(f"the gate failed at frame {note.stamp.index} ({error!r})")
 
     def _send(self) -> None:
-        groups: defaultdict[tuple[str, bool], list[tuple[Parcel, list[Regions]]]] = defaultdict(list)
+        groups: defaultdict[tuple[object, bool], list[tuple[Parcel, list[Regions]]]] = defaultdict(list)
         for lane in self._lanes.values():
             if taken := lane.take_parcel():
-                groups[lane.run.model, lane.run.finite].append(taken)
+                groups[lane.kin, lane.run.finite].append(taken)
         for (_, finite), group in groups.items():
             regions = [each for _, some in group for each in some]
             packed = pack_regions(Regions.joined(regions)) if regions else None

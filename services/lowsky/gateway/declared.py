@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from lowsky.bus.feeds import FeedRegistry, new_uid
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import LowskyError
 from lowsky.core.logs import logger
+from lowsky.core.settings import MapSettings
 from lowsky.core.site import Site, load_site
 from lowsky.gateway.checks import FeedChecks
 from lowsky.gateway.models import Models
+from lowsky.maps.loading import check_maps, maps_edition
 from lowsky.v1.bus_pb2 import FeedRecord
 from lowsky.v1.feeds_pb2 import FEED_KIND_PULLED, FEED_KIND_UPLOADED, Feed
 from lowsky.video.urls import public_name
@@ -28,20 +31,21 @@ class DeclaredFeeds:
         self._registry = registry
         self._checks = checks
         self._models = models
-        self._loaded = self._last_seen = _content(self._path)
+        self._maps: set[MapSettings] = set()  # those that the file named when it was last read
+        self._loaded = self._last_seen = self._look()
         self._checks.site, self._wanted = self._load()
         self._applied_to = b""  # the life of Redis that has these feeds
         self._complaints: set[tuple[str, str]] = set()
 
     def refresh(self) -> None:
-        """Reads the file once it has changed and then held still, since an editor may write it in parts."""
-        content, before = _content(self._path), self._last_seen
-        self._last_seen = content
-        if content != before or content == self._loaded:
+        """Reads the file once it or a map has changed and then held still: editors write in parts."""
+        seen, before = self._look(), self._last_seen
+        self._last_seen = seen
+        if seen != before or seen == self._loaded:
             return
-        self._loaded = content
+        self._loaded = seen
         try:
-            if content == b"":  # far more often a failed write than a wish to stop every camera
+            if seen[0] == b"":  # far more often a failed write than a wish to stop every camera
                 raise LowskyError(f"{self._path}: is empty; to remove all its feeds, leave `feeds:` in it")
             site, wanted = self._load()
             new_models = _models_of(wanted) - _models_of(self._wanted)
@@ -85,18 +89,28 @@ class DeclaredFeeds:
 
     def _rebase(self, record: FeedRecord) -> bool:
         """Puts a caller's settings on top of the file's common ones, and says whether that changed them."""
-        before, record.settings_json = record.settings_json, self._checks.settings_json(record.feed)
-        return record.settings_json != before
+        before = _essence(record)
+        self._checks.apply_settings(record)
+        return _essence(record) != before
 
     def _complain(self, feed_id: str, problem: str) -> None:
         if (feed_id, problem) not in self._complaints:
             self._complaints.add((feed_id, problem))
             logger().error("a feed can't follow the site's file", feed=feed_id, problem=problem)
 
+    def _look(self) -> tuple[bytes | None, set[str]]:
+        return _content(self._path), {maps_edition(each) for each in self._maps} - {""}
+
     def _load(self) -> tuple[Site, dict[str, FeedRecord]]:
         site = load_site(self._path, public_name) if self._path else Site({}, {}, {})
         if len(site.feeds) > self._max_feeds:
             raise LowskyError(f"{self._path}: feeds: there are more than the limit of {self._max_feeds:,}")
+        common = site.settings_with({})
+        self._maps = {common.map, *(declared.settings.map for declared in site.feeds.values())}
+        try:
+            check_maps(replace(common, rules=()))  # a rule may name a zone that each feed draws for itself
+        except LowskyError as error:
+            raise LowskyError(f"{self._path}: {error}") from None
         wanted = {}
         for feed_id, declared in site.feeds.items():
             feed = Feed(id=feed_id, url=declared.url, model=declared.model)
@@ -111,12 +125,16 @@ class DeclaredFeeds:
 
 def _overwrite(wanted: FeedRecord, record: FeedRecord) -> bool:
     """Says whether that changed the record."""
-    feed = record.feed
-    before = feed.url, feed.model, feed.declared, record.settings_json
+    feed, before = record.feed, _essence(record)
     feed.url, feed.model, feed.declared = wanted.feed.url, wanted.feed.model, True
     feed.settings.CopyFrom(wanted.feed.settings)
-    record.settings_json = wanted.settings_json
-    return before != (feed.url, feed.model, feed.declared, record.settings_json)
+    record.settings_json, record.maps_edition = wanted.settings_json, wanted.maps_edition
+    record.site, feed.site = wanted.site, wanted.feed.site
+    return _essence(record) != before
+
+
+def _essence(record: FeedRecord) -> tuple[object, ...]:
+    return record.feed.url, record.feed.model, record.feed.declared, record.settings_json, record.maps_edition
 
 
 def _models_of(records: dict[str, FeedRecord]) -> set[str]:

@@ -19,7 +19,7 @@ CALLER: ContextVar[str] = ContextVar("caller")  # the token's name
 _FEEDS, _EVENTS, _HEALTH = "/lowsky.v1.FeedService/", "/lowsky.v1.EventService/", "/grpc.health.v1.Health/"
 FOR_ANYONE = {_HEALTH + "Check", _HEALTH + "Watch"}
 FOR_VIEWERS = {
-    *(_FEEDS + name for name in ("GetFeed", "ListFeeds")),
+    *(_FEEDS + name for name in ("GetFeed", "ListFeeds", "GetCoverage")),
     *(_EVENTS + name for name in ("WatchEvents", "ListEvents", "GetEvent")),
     *(_EVENTS + name for name in ("DownloadEvidence", "VerifyEvent")),
     "/lowsky.v1.PictureService/Detect",
@@ -32,14 +32,17 @@ LIMITS = {
     "WatchEvents": 256,
     "PushFrames": 256,
     "UploadFile": 8,
+    "OfferUpload": 8,
+    "UploadPiece": 32,
     "DownloadEvidence": 32,
     "VerifyEvent": 16,
     "Detect": 4,
+    "GetCoverage": 4,
     "RebuildIndex": 1,
 }
 THREADS = sum(LIMITS.values()) + 16 * USUAL_LIMIT  # each is started when it is first needed
 
-Handler = Any  # grpc.RpcMethodHandler, of any request and reply
+type Handler = Any  # grpc.RpcMethodHandler, of any request and reply
 
 
 class Door(grpc.ServerInterceptor):

@@ -3,11 +3,14 @@
 # ruff: noqa: N802
 
 from collections.abc import Iterator
+from functools import partial
 
 from grpc import ServicerContext, StatusCode
 
-from lowsky.bus.events import EventIndex, matches
+from lowsky.bus.events import EventIndex
+from lowsky.bus.facets import concerns
 from lowsky.core.errors import LowskyError
+from lowsky.core.rule_settings import SEVERITIES
 from lowsky.gateway.door import CALLER
 from lowsky.gateway.evidence import Evidence
 from lowsky.gateway.rebuild import rebuild
@@ -36,8 +39,8 @@ class EventService(EventServiceServicer):
         for number, changes in enumerate(self._tail.follow(start, context)):
             if number == 0:
                 yield pb.WatchEventsResponse(cursor=start)
-            for cursor, event in changes:
-                if matches(event, request.filter):
+            for cursor, event, before in changes:
+                if concerns(event, before, request.filter):
                     yield pb.WatchEventsResponse(event=event, cursor=cursor)
                 elif cursor == changes[-1][0]:  # or a quiet watch's cursor would grow too old to resume from
                     yield pb.WatchEventsResponse(cursor=cursor)
@@ -60,8 +63,10 @@ class EventService(EventServiceServicer):
 
     def HoldEvent(self, request: pb.HoldEventRequest, context: ServicerContext) -> pb.HoldEventResponse:
         event = _found(self._index.get(request.id), request.id)
-        after = self._evidence.release(event) if request.release else self._evidence.hold(event, CALLER.get())
-        return pb.HoldEventResponse(event=_found(after, request.id))
+        act = self._evidence.release if request.release else partial(self._evidence.hold, by=CALLER.get())
+        for view in filter(None, map(self._index.get, event.merged)):  # theirs is its evidence too
+            act(view)
+        return pb.HoldEventResponse(event=_found(act(event), request.id))
 
     def VerifyEvent(self, request: pb.VerifyEventRequest, context: ServicerContext) -> pb.VerifyEventResponse:
         return self._evidence.verify(_found(self._index.get(request.id), request.id), context)
@@ -85,3 +90,5 @@ def _check_filter(wanted: pb.EventFilter) -> None:
         raise LowskyError("filter: since or until is not a valid time") from None
     if wanted.HasField("since") and wanted.HasField("until") and until < since:
         raise LowskyError("filter: until is before since")
+    if wanted.severity not in ("", *SEVERITIES):
+        raise LowskyError(f"filter: severity should be one of {', '.join(SEVERITIES)}")

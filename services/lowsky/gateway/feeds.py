@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from grpc import ServicerContext, StatusCode
 
 from lowsky.bus.feeds import FeedRegistry
+from lowsky.bus.uploads import UploadNotes
 from lowsky.core.errors import LowskyError
 from lowsky.gateway.checks import FeedChecks
-from lowsky.gateway.models import DEFAULT, Models
+from lowsky.gateway.coverage import coverage
+from lowsky.gateway.models import Models
+from lowsky.gateway.offers import Offers
 from lowsky.gateway.pushes import Pushes
 from lowsky.gateway.refusals import RefusedError, check_wanted, patience
 from lowsky.gateway.uploads import Uploads
@@ -26,16 +29,20 @@ class FeedService(FeedServiceServicer):
     def __init__(
         self,
         registry: FeedRegistry,
+        notes: UploadNotes,
         checks: FeedChecks,
         models: Models,
         uploads: Uploads,
+        offers: Offers,
         pushes: Pushes,
         max_feeds: int,
     ) -> None:
         self._registry = registry
+        self._notes = notes
         self._checks = checks
         self._models = models
         self._uploads = uploads
+        self._offers = offers
         self._pushes = pushes
         self._max_feeds = max_feeds
 
@@ -83,6 +90,23 @@ class FeedService(FeedServiceServicer):
     ) -> pb.UploadFileResponse:
         return pb.UploadFileResponse(feed=self._shown([self._uploads.receive(requests, context)])[0])
 
+    def OfferUpload(self, request: pb.OfferUploadRequest, context: ServicerContext) -> pb.OfferUploadResponse:
+        record, missing = self._offers.consider(request)
+        return pb.OfferUploadResponse(feed=self._shown([record])[0], missing=missing)
+
+    def UploadPiece(self, request: pb.UploadPieceRequest, context: ServicerContext) -> pb.UploadPieceResponse:
+        self._offers.take_piece(request.feed, request.data)
+        return pb.UploadPieceResponse()
+
+    def StartUploads(
+        self, request: pb.StartUploadsRequest, context: ServicerContext
+    ) -> pb.StartUploadsResponse:
+        return pb.StartUploadsResponse(feeds=self._shown(self._offers.start(request.ids)))
+
+    def GetCoverage(self, request: pb.GetCoverageRequest, context: ServicerContext) -> pb.GetCoverageResponse:
+        record = self._registry.get(request.id)
+        return coverage(record, self._registry.state(record.uid).outcome is not None, self._notes)
+
     def PushFrames(
         self, requests: Iterator[pb.PushFramesRequest], context: ServicerContext
     ) -> pb.PushFramesResponse:
@@ -104,16 +128,18 @@ class FeedService(FeedServiceServicer):
             self._checks.check_url(given.url)
             feed.url = given.url
         if "model" in names:
-            feed.model = given.model or DEFAULT
+            feed.model = given.model
         if "settings" in names:
             feed.settings.CopyFrom(given.settings)
-        record.settings_json = self._checks.settings_json(feed)
+        self._checks.apply_settings(record)
 
     def _shown(self, records: Sequence[FeedRecord]) -> list[pb.Feed]:
         """Uses up the records."""
         for record, status in zip(records, self._registry.statuses([r.uid for r in records]), strict=True):
             record.feed.url = _public_url(record.feed)
-            record.feed.status.CopyFrom(status)
+            record.feed.status.CopyFrom(
+                pb.FeedStatus(state=pb.FEED_STATE_UPLOADING) if record.uploading else status
+            )
         return [record.feed for record in records]
 
 

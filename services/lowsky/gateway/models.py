@@ -6,8 +6,7 @@ import grpc
 import numpy as np
 from grpc import StatusCode
 
-from lowsky.core.bundle import SHIPPED, Manifest, named_bundle
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.bundle import Manifest, named_bundle
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import AwayError, LowskyError
 from lowsky.core.messages import Floats, Regions
@@ -15,16 +14,9 @@ from lowsky.gateway.refusals import RefusedError
 from lowsky.rpc.detector import PASSING, RemoteDetector
 from lowsky.rpc.regions import unpack_answers
 
-DEFAULT = SHIPPED.name
 STARTING = "is starting"  # how the detector's refusal ends while it loads a model
 RETRY_S = 0.25
-_NO_REGIONS = Regions(
-    [],
-    np.zeros((0, CROP_PLANES, CROP_SIZE, CROP_SIZE), np.uint8),
-    np.zeros((0, PATH_POINTS, 2), np.float32),
-    np.zeros((0, 2), np.float32),
-    np.zeros(0, np.float32),
-)
+_NO_REGIONS = Regions.of_tiles(np.zeros((0, 1, 1, 3), np.uint8), [], [])
 
 
 class Models:

@@ -27,15 +27,15 @@ def as_file(picture: Picture, max_pixels: int) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-def as_luma(picture: Picture, max_pixels: int) -> Pixels:
+def as_bgr(picture: Picture, max_pixels: int) -> Pixels:
     """As displayed: OpenCV applies a file's EXIF orientation."""
     if picture.pixel_format:
         pixels = _raw_pixels(picture, max_pixels)
-        return pixels[..., 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.shape[2] == 1 else pixels
     data = np.frombuffer(_checked_file(picture.data, max_pixels), np.uint8)
-    if (luma := cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)) is None:
+    if (bgr := cv2.imdecode(data, cv2.IMREAD_COLOR)) is None:
         raise LowskyError("picture: the file is damaged")
-    return luma
+    return bgr
 
 
 def _raw_pixels(picture: Picture, max_pixels: int) -> Pixels:

@@ -13,24 +13,13 @@ from lowsky.bus.feeds import FeedRegistry, NoSuchFeedError
 from lowsky.bus.pushed import PushedFrames
 from lowsky.core.errors import LowskyError
 from lowsky.gateway.pictures import as_file
+from lowsky.gateway.poses import checked_pose
 from lowsky.gateway.refusals import RefusedError
 from lowsky.v1.bus_pb2 import FeedRecord, PushedFrame
-from lowsky.v1.common_pb2 import HeightKind, Pose
 from lowsky.v1.feeds_pb2 import FEED_KIND_PUSHED, PushFramesRequest, PushFramesResponse
 
 RECHECK_S = 0.5  # how often to see that the feed is still there
 LATEST_UTC = 32_503_680_000  # the year 3000. Milliseconds, sent as seconds, lie beyond it.
-POSE_RANGES = {
-    "lat": (-90, 90),
-    "lon": (-180, 180),
-    "height_m": (-12_000, 100_000),
-    "yaw": (-360, 360),
-    "pitch": (-180, 180),
-    "roll": (-360, 360),
-    "horizontal_fov": (0.001, 360),
-    "position_error_m": (0, 1_000_000),
-    "angle_error": (0, 360),
-}
 
 
 class Pushes:
@@ -61,28 +50,16 @@ class Pushes:
         return totals
 
     def _frame(self, request: PushFramesRequest, session: str) -> PushedFrame:
-        frame = PushedFrame(utc=time.time(), session=session)
+        frame = PushedFrame(utc=time.time(), session=session, untimed=not request.HasField("captured_at"))
         if request.HasField("captured_at"):
             frame.utc = request.captured_at.seconds + request.captured_at.nanos / 1e9
             if not 0 <= frame.utc < LATEST_UTC:
                 raise LowskyError("captured_at: should be between the years 1970 and 3000")
         if request.HasField("pose"):
-            _check_pose(request.pose)
-            frame.pose.CopyFrom(request.pose)
+            frame.pose.CopyFrom(checked_pose(request.pose))
         frame.picture = as_file(request.picture, self._max_pixels)
         return frame
 
     def _check_present(self, record: FeedRecord) -> None:
         if all(found.removed for found in self._registry.records([record.uid])):
             raise NoSuchFeedError(f"the feed {record.feed.id!r} was removed")
-
-
-def _check_pose(pose: Pose) -> None:
-    for field, value in pose.ListFields():
-        low, high = POSE_RANGES.get(field.name, (-math.inf, math.inf))
-        if not low <= value <= high:
-            raise LowskyError(f"pose.{field.name}: should be from {low:,} to {high:,} (found {value})")
-    if pose.HasField("lat") != pose.HasField("lon"):
-        raise LowskyError("pose: lat and lon go together")
-    if pose.height_kind not in HeightKind.values():
-        raise LowskyError(f"pose.height_kind: {pose.height_kind} is not a kind of height")

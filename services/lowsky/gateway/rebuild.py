@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import batched
 
 from lowsky.bus.events import EventIndex
 from lowsky.core.errors import AwayError, LowskyError
@@ -21,8 +22,8 @@ def rebuild(records: Records, index: EventIndex) -> Iterator[RebuildIndexRespons
     problems: list[str] = []
     totals = RebuildIndexResponse()
     with ThreadPoolExecutor(READERS) as pool:
-        for start in range(0, len(ids), STRIDE):
-            loaded = pool.map(partial(_load, records, problems), ids[start : start + STRIDE])
+        for lot in batched(ids, STRIDE, strict=False):
+            loaded = pool.map(partial(_load, records, problems), lot)
             batches.append([event for event in loaded if event is not None])
             for event in batches[-1]:
                 event.held = held[event.id]

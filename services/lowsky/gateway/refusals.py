@@ -5,7 +5,7 @@ from grpc import StatusCode
 
 from lowsky.bus.connection import BusError
 from lowsky.bus.events import CursorGoneError
-from lowsky.bus.feeds import FeedExistsError, NoSuchFeedError, TooManyFeedsError
+from lowsky.bus.feeds import FeedChangedError, FeedExistsError, NoSuchFeedError, TooManyFeedsError
 from lowsky.core.errors import AwayError, LowskyError
 from lowsky.core.logs import logger
 from lowsky.core.wording import printable
@@ -16,6 +16,7 @@ LONGEST_MESSAGE = 500  # clients drop a status whose headers pass 8 KiB
 _CODES = {
     AwayError: StatusCode.UNAVAILABLE,
     CursorGoneError: StatusCode.OUT_OF_RANGE,
+    FeedChangedError: StatusCode.ABORTED,
     FeedExistsError: StatusCode.ALREADY_EXISTS,
     MissingError: StatusCode.NOT_FOUND,
     NoSuchFeedError: StatusCode.NOT_FOUND,

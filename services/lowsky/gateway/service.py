@@ -12,6 +12,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from lowsky.bus.connection import Bus, BusError
 from lowsky.bus.events import EventIndex
 from lowsky.bus.feeds import FeedRegistry
+from lowsky.bus.uploads import UploadNotes
 from lowsky.core.deployment import Deployment
 from lowsky.core.logs import logger
 from lowsky.gateway.checks import FeedChecks
@@ -21,6 +22,7 @@ from lowsky.gateway.door import THREADS, Door
 from lowsky.gateway.events import EventService
 from lowsky.gateway.feeds import FeedService
 from lowsky.gateway.models import Models
+from lowsky.gateway.offers import Offers
 from lowsky.gateway.pushes import Pushes
 from lowsky.gateway.tail import Tail
 from lowsky.gateway.uploads import Uploads
@@ -59,8 +61,18 @@ class Gateway:
         threads = ThreadPoolExecutor(THREADS, "call")
         self._server = server = grpc.server(threads, None, [Door(self._tokens)], SERVER_OPTIONS)
         uploads = Uploads(deployment, self._registry, checks, bucket)
+        self._offers = offers = Offers(deployment, bus, checks, bucket)
         pushes = Pushes(bus, deployment.max_frame_pixels)
-        feeds = FeedService(self._registry, checks, self._models, uploads, pushes, deployment.max_feeds)
+        feeds = FeedService(
+            self._registry,
+            UploadNotes(bus),
+            checks,
+            self._models,
+            uploads,
+            offers,
+            pushes,
+            deployment.max_feeds,
+        )
         pictures = PictureService(self._models, find_in_still, deployment.max_frame_pixels)
         feeds_pb2_grpc.add_FeedServiceServicer_to_server(feeds, server)
         events_pb2_grpc.add_EventServiceServicer_to_server(EventService(index, self._tail, bucket), server)
@@ -90,6 +102,7 @@ class Gateway:
         try:
             self._registry.check_format()
             self._declared.reconcile()
+            self._offers.remove_abandoned()
         except BusError as error:
             if self._serving is not False:
                 logger().warning("Redis can't be used", cause=type(error).__name__)

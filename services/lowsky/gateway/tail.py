@@ -9,7 +9,7 @@ from grpc import ServicerContext
 from prometheus_client import Gauge, Histogram
 
 from lowsky.bus.connection import BusError
-from lowsky.bus.events import CursorGoneError, EventIndex
+from lowsky.bus.events import Change, CursorGoneError, EventIndex
 from lowsky.core.errors import AwayError
 from lowsky.v1.events_pb2 import Event
 
@@ -23,8 +23,6 @@ ALERT_LATENCY = Histogram(
     "From the deciding frame to the gateway reading its alert.",
     buckets=(0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 1, 2.5, 5, 10, 30),
 )
-
-Change = tuple[str, Event]  # a revision, and the cursor after it
 
 
 class Tail:
@@ -52,8 +50,8 @@ class Tail:
                 self._closed.wait(RETRY_S)
             else:
                 cursor = self._publish(cursor, changes)
-                for _, event in changes:
-                    self._time_alert(event)
+                for change in changes:
+                    self._time_alert(change.event)
 
     def close(self) -> None:
         self._closed.set()
@@ -68,7 +66,7 @@ class Tail:
             while context.is_active():
                 if self._closed.is_set():
                     raise AwayError("the gateway is stopping")
-                cursor, turn = changes[-1][0] if changes else cursor, self._turn
+                cursor, turn = changes[-1].cursor if changes else cursor, self._turn
                 if changes := self._after(cursor):
                     yield changes
                     continue
@@ -81,7 +79,7 @@ class Tail:
         with self._moved:
             while change := self._recent.get(cursor):
                 changes.append(change)
-                cursor = change[0]
+                cursor = change.cursor
             if changes or cursor == self._newest:
                 return changes
         return self._read(cursor)
@@ -94,7 +92,7 @@ class Tail:
         with self._moved:
             for change in changes:
                 self._recent[cursor] = change
-                cursor = change[0]
+                cursor = change.cursor
             while len(self._recent) > (RECENT_KEPT if cursor else 0):
                 self._recent.popitem(last=False)
             if cursor != self._newest or not cursor:

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -15,11 +15,37 @@ from lowsky.bus.feeds import FeedRegistry
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import AwayError, LowskyError
 from lowsky.gateway.checks import FeedChecks
+from lowsky.gateway.contents import MAX_TELEMETRY_BYTES, check_name, check_size
 from lowsky.gateway.refusals import RefusedError, check_wanted
 from lowsky.store.bucket import Bucket
-from lowsky.store.records import upload_key
+from lowsky.store.uploads import StoredUpload, sum_of
 from lowsky.v1.bus_pb2 import FeedRecord
-from lowsky.v1.feeds_pb2 import FEED_KIND_UPLOADED, UploadFileRequest
+from lowsky.v1.feeds_pb2 import Piece, Upload, UploadFileRequest
+
+
+class _Spool:
+    """One file on its way in."""
+
+    def __init__(self, what: str, file: IO[bytes], most: int, promised: int = 0) -> None:
+        self.file, self.size = file, 0
+        self._what, self._most, self._promised = what, most, promised
+        self._digest = hashlib.sha256()
+        check_size(what, promised, most)
+
+    def write(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        check_size(self._what, self.size, self._most)
+        if 0 < self._promised < self.size:
+            raise LowskyError(f"{self._what} has more than the {self._promised:,} bytes that were announced")
+        self._digest.update(chunk)
+        self.file.write(chunk)
+
+    def finish(self) -> Piece:
+        if self.size < self._promised:
+            raise LowskyError(f"{self._what} ended after {self.size:,} of {self._promised:,} bytes")
+        if not self.size:
+            raise LowskyError(f"{self._what} is empty")
+        return Piece(sha256=self._digest.hexdigest(), size=self.size)
 
 
 class Uploads:
@@ -33,24 +59,23 @@ class Uploads:
 
     def receive(self, requests: Iterator[UploadFileRequest], context: ServicerContext) -> FeedRecord:
         first = next(requests, UploadFileRequest())
-        if first.feed.url:
-            raise LowskyError("an uploaded file's feed has no url")
-        record = self._checks.record(first.feed)
-        record.feed.kind = FEED_KIND_UPLOADED
+        record = self._checks.record(first.feed, uploaded=True)
+        upload = Upload(telemetry_optional=first.telemetry_optional)
+        if first.telemetry_name:
+            check_name("telemetry_name", first.telemetry_name)
+            upload.telemetry.name = first.telemetry_name
         self._registry.check_room(record.feed.id, self._deployment.max_feeds)
-        self._check_size(first.size)
         try:
-            with self._scratch() as file:
-                chunks = (request.chunk for request in chain([first], requests))
-                record.sha256 = self._spool(chunks, file, first.size)
-                # A cancelled stream can look like one that ended. By the time this is sent, gRPC knows.
-                context.send_initial_metadata(())
-                check_wanted(context)
-                self._bucket.put(upload_key(record.uid), file)
+            with self._scratch() as one, self._scratch() as other:
+                video = _Spool("the file", one, self._deployment.max_upload_bytes, first.size)
+                telemetry = _Spool("the telemetry file", other, MAX_TELEMETRY_BYTES)
+                for request in chain([first], requests):
+                    video.write(request.chunk)
+                    telemetry.write(request.telemetry_chunk)
+                self._store(record, upload, video, telemetry, context)
         except OSError as error:
             message = f"the gateway can't spool the file: {error.strerror}"
             raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, message) from None
-        self._add(record, context)
         return record
 
     def _scratch(self) -> IO[bytes]:
@@ -60,33 +85,30 @@ class Uploads:
             folder.mkdir(parents=True, exist_ok=True)
         return tempfile.TemporaryFile(dir=folder)
 
-    def _spool(self, chunks: Iterable[bytes], file: IO[bytes], promised: int) -> str:
-        digest, size = hashlib.sha256(), 0
-        for chunk in chunks:
-            size += len(chunk)
-            self._check_size(size)
-            if 0 < promised < size:
-                raise LowskyError(f"the file has more than the {promised:,} bytes that were announced")
-            digest.update(chunk)
-            file.write(chunk)
-        if size < promised:
-            raise LowskyError(f"the file ended after {size:,} of {promised:,} bytes")
-        if not size:
-            raise LowskyError("the file is empty")
-        return digest.hexdigest()
-
-    def _check_size(self, size: int) -> None:
-        if size > (most := self._deployment.max_upload_bytes):
-            raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, f"the file is over the limit of {most:,} bytes")
-
-    def _add(self, record: FeedRecord, context: ServicerContext) -> None:
+    def _store(
+        self, record: FeedRecord, upload: Upload, video: _Spool, telemetry: _Spool, context: ServicerContext
+    ) -> None:
+        upload.video.pieces.append(video.finish())
+        if upload.telemetry.name:
+            upload.telemetry.pieces.append(telemetry.finish())
+        elif telemetry.size:
+            raise LowskyError("telemetry_name: is missing from the first message")
+        # A cancelled stream can look like one that ended. By the time this is sent, gRPC knows.
+        context.send_initial_metadata(())
+        check_wanted(context)
+        record.sha256 = sum_of(upload)
+        stored = StoredUpload(self._bucket, record)
+        stored.put(upload.video.pieces[0].sha256, video.file)
         try:
+            if telemetry.size:
+                stored.put(upload.telemetry.pieces[0].sha256, telemetry.file)
+            stored.describe(upload)
             check_wanted(context)
             self._registry.add(record, self._deployment.max_feeds)
-        except (LowskyError, BusError):
+        except LowskyError, BusError:
             with suppress(AwayError):
                 if not self._was_added(record):
-                    self._bucket.delete(upload_key(record.uid))
+                    stored.delete()
             raise
 
     def _was_added(self, record: FeedRecord) -> bool:

@@ -39,7 +39,7 @@ def bearer(token: str) -> tuple[tuple[str, str]]:
     return (("authorization", f"Bearer {token}"),)
 
 
-def listen(server: "grpc.Server | grpc.aio.Server", address: str, deployment: "Deployment") -> int:
+def listen(server: grpc.Server | grpc.aio.Server, address: str, deployment: Deployment) -> int:
     """Returns the port."""
     try:
         if deployment.plaintext:

@@ -25,7 +25,7 @@ class RemoteDetector:
         self._stub = DetectorServiceStub(self._channel)
         self._metadata = bearer(deployment.detector_token)
 
-    def ask(self, model: str, regions: Regions, timeout: float) -> "grpc.Future[NameRegionsResponse]":
+    def ask(self, model: str, regions: Regions, timeout: float) -> grpc.Future[NameRegionsResponse]:
         request = NameRegionsRequest(model=model, regions=pack_regions(regions))
         return self._stub.NameRegions.future(request, timeout, self._metadata)
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from lowsky.core.messages import Pixels
 
-Size = tuple[int, int]  # width, height
+type Size = tuple[int, int]  # width, height
 
 
 def plain_sky(size: Size, top: float = 130, bottom: float = 175) -> Pixels:
@@ -29,7 +29,7 @@ def texture(rng: Generator, size: Size, grain: float, stretch: float = 1, roughn
 def clouds(rng: Generator, size: Size, cover: float) -> Pixels:
     """Opacity from 0 to 1."""
     density = texture(rng, size, size[1] / rng.uniform(3, 7), rng.uniform(1.5, 4), rng.uniform(0.45, 0.62))
-    return np.tanh(np.maximum(density + 3 * cover - 1.5, 0) ** 1.5 * rng.uniform(0.4, 1.2))
+    return np.asarray(np.tanh(np.maximum(density + 3 * cover - 1.5, 0) ** 1.5 * rng.uniform(0.4, 1.2)))
 
 
 def tree_line(rng: Generator, size: Size, foot: int, height: float) -> Pixels:
@@ -98,6 +98,16 @@ def with_fixtures(rng: Generator, backdrop: Pixels) -> Pixels:
             cv2.line(lift, (x, y), foot, tone * rng.uniform(0.1, 0.8), int(rng.integers(1, 5)))
     small = cv2.resize(lift, (width, height), interpolation=cv2.INTER_AREA)
     return developed(backdrop + cv2.GaussianBlur(small, (0, 0), rng.uniform(0.4, 0.9)))
+
+
+def at_night(rng: Generator, backdrop: Pixels, sky: Pixels) -> Pixels:
+    """The same place after dark, with stars in the sky and lamps below it."""
+    dusk = backdrop * np.float32(rng.uniform(0.04, 0.3)) + rng.uniform(0, 15)
+    points = np.zeros(backdrop.shape, np.float32)
+    ys, xs = rng.integers(0, backdrop.shape, (rng.choice([6, 25, 80]), 2)).T
+    points[ys, xs] = np.where(sky[ys, xs], 60, 400) * 12 ** rng.random(len(xs)) ** 2
+    glow = cv2.GaussianBlur(points, (0, 0), rng.uniform(2, 4))
+    return developed(dusk + cv2.GaussianBlur(points, (0, 0), rng.uniform(0.6, 1.1)) + 0.4 * glow)
 
 
 def developed(picture: Pixels) -> Pixels:

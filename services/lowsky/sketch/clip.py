@@ -45,12 +45,12 @@ def write_frames(
     with av.open(str(path), "w") as video, path.with_suffix(".csv").open("w", newline="") as table:
         stream = video.add_stream("libx264", rate=fps, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuv420p"
+        stream.cctx.pix_fmt = "yuv420p"
         rows = csv.writer(table, lineterminator="\n")
         rows.writerow(["frame", "label", "x", "y", "w", "h"])
         for index, (picture, labels) in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
             rows.writerows([index, name, *(f"{value:.1f}" for value in box)] for name, box in labels)
             video.mux(stream.encode(av.VideoFrame.from_numpy_buffer(_planes(picture), format="yuv420p")))
         video.mux(stream.encode())

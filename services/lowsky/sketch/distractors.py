@@ -9,10 +9,24 @@ from numpy.random import Generator
 from lowsky.core.messages import Pixels
 from lowsky.sketch import backdrops, flights
 from lowsky.sketch.backdrops import Size
-from lowsky.sketch.flyer import Flyer, Lens
+from lowsky.sketch.lamps import Lamp
 from lowsky.sketch.scene import Effect
-from lowsky.sketch.solids import Part, Shape, blob
+from lowsky.sketch.script import spread
 
+FLAGS = ("flag", "flag", "pennant")
+HELD_OUT_FLAGS = ("windsock", "banner")
+DOWNPOURS = ("rain", "drizzle")
+HELD_OUT_DOWNPOURS = ("sleet", "hail")
+
+# The cloth's height at the pole and at its free end, over its length.
+_CUTS = {"flag": (0.55, 0.55), "pennant": (0.3, 0.02), "windsock": (0.28, 0.12), "banner": (1.8, 1.5)}
+# Speeds in heights of the picture a second, seconds of streak, and the greatest thickness.
+_DOWNPOURS = {
+    "rain": ((3, 8), 0.025, 3),
+    "drizzle": ((0.6, 2), 0.02, 2),
+    "sleet": ((1, 3), 0.012, 4),
+    "hail": ((2, 5), 0.004, 4),
+}
 _BITS = 4  # of sub-pixel position, for OpenCV's lines
 
 
@@ -76,17 +90,17 @@ def branches(rng: Generator, size: Size, tone: float) -> Effect:
     return apply
 
 
-def flag(rng: Generator, size: Size, tone: float) -> Effect:
+def flag(rng: Generator, size: Size, tone: float, design: str = "flag") -> Effect:
     tip = complex(size[0] * rng.random(), size[1] * rng.uniform(0.35, 0.85))
     length, hertz = size[0] * rng.uniform(0.01, 0.07), rng.uniform(1, 4)
     along, side, cloth = np.linspace(0, 1, 10), rng.choice([-1, 1]), rng.uniform(20, 240)
-    gust = flights.wobble(rng, 0.35, 0.5)
+    gust, drop = flights.wobble(rng, 0.35, 0.5), 1j * length * np.interp(along, (0, 1), _CUTS[design])
 
     def apply(picture: Pixels, time: float) -> None:
         ripple = 0.12j * np.sin(7 * along - math.tau * hertz * time)
         hem = tip + length * along * (side * np.exp(1j * side * (0.4 + gust(time)[0])) + ripple)
         _strokes(picture, np.array([[tip, tip + 1j * size[1]]]), tone, 1)
-        outline = _fixed_point(np.concatenate([hem, hem[::-1] + 0.55j * length]))
+        outline = _fixed_point(np.concatenate([hem, (hem + drop)[::-1]]))
         cv2.fillPoly(picture, [outline], cloth, cv2.LINE_AA, _BITS)
 
     return apply
@@ -111,21 +125,38 @@ def precipitation(rng: Generator, size: Size) -> Effect:
     return apply
 
 
-def insects(rng: Generator, size: Size) -> Effect:
-    """So near the lens that they are out of focus, and gone within a second."""
-    lens, visits = Lens(blur=rng.uniform(1.2, 3.5), sharpening=0, shutter=rng.uniform(0.004, 0.025)), []
-    shape = Shape(None, [Part(blob((0, 0, 0), (0.5, 0.25, 0.25)))])
-    for when in rng.uniform(0, 6, rng.integers(2, 7)):
-        velocity = size[0] * rng.uniform(0.8, 3) * np.exp(1j * rng.uniform(0, math.tau))
-        start = complex(*(rng.random(2) * size)) - velocity * when
-        dart = flights.line((start.real, start.imag), (velocity.real, velocity.imag))
-        path = flights.added(dart, flights.wobble(rng, size[0] * rng.uniform(0.01, 0.08), 2.5))
-        visits.append((when, Flyer(shape, rng.uniform(5, 22), rng.choice([20, 280]), path)))
+def downpour(rng: Generator, size: Size, design: str, lit: bool) -> Effect:
+    """Drops near the lens, which are few, long and soft. `lit` is by the camera's own infrared lamp."""
+    speeds, streak, thickest = _DOWNPOURS[design]
+    count = int(rng.integers(4, 30))
+    slant = rng.normal(0, 0.7 if design == "sleet" else 0.25) + rng.normal(0, 0.06, count)
+    velocities = size[1] * rng.uniform(*speeds, count) * (slant + 1j)
+    starts = 3 * size[0] * rng.random(count) + 3j * size[1] * rng.random(count)
+    tone, thickness = rng.uniform(60, 220) if lit else rng.uniform(15, 60), int(rng.integers(1, thickest + 1))
 
     def apply(picture: Pixels, time: float) -> None:
-        for when, insect in visits:
-            if abs(time - when) < 1.5:
-                insect.draw(picture, time, lens)
+        places = starts + velocities * time
+        places = places.real % (1.3 * size[0]) + 1j * (places.imag % (1.7 * size[1]))
+        wet = np.zeros_like(picture)
+        _strokes(wet, np.column_stack([places, places - velocities * streak]), tone, thickness)
+        cv2.add(picture, cv2.blur(wet, (3, 3)), picture)
+
+    return apply
+
+
+def beacons(rng: Generator, size: Size, blur: float) -> Effect:
+    """Fixed lights that change: masts' warning lamps, and stars and far lamps that twinkle."""
+    fixed = []
+    for x, y in rng.random((rng.integers(1, 5), 2)) * size:
+        peak, period = spread(rng, 40, 600), spread(rng, 0.15, 3)
+        fixed.append((x, y, Lamp((0, 0, 0), peak, period, rng.uniform(0.1, 0.7), rng.random())))
+        if period < 0.6 or rng.random() < 0.4:
+            fixed.append((x + rng.choice([0, 0, 4]), y, Lamp((0, 0, 0), peak * rng.uniform(0.5, 2))))
+
+    def apply(picture: Pixels, time: float) -> None:
+        for x, y, lamp in fixed:
+            if lamp.is_lit(time):
+                lamp.shine(picture, x, y, blur)
 
     return apply
 

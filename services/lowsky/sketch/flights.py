@@ -8,13 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from lowsky.core.messages import Floats
+from lowsky.sketch.script import LONGEST_S, spread
 
-XY = tuple[float, float]
-Route = Callable[[float], XY]
+type XY = tuple[float, float]
+type Route = Callable[[float], XY]
+type Angle = Callable[[float], float]
 
-# Random flights are worked out for these times, start at (0, 0), and stand still afterwards.
+# Random flights are worked out for these times, start near (0, 0), and stand still afterwards.
 _STEP = 0.02
-_TIMES = np.arange(-1, 12, _STEP)
+_TIMES = np.arange(-1, LONGEST_S + 1, _STEP)
 
 
 def line(start: XY, velocity: XY = (0, 0)) -> Route:
@@ -76,6 +78,28 @@ def wavering(rng: Generator, speed: float, turning: float) -> Route:
     return _travelled(pace * np.cos(course), pace * np.sin(course) * rng.uniform(0.2, 0.8))
 
 
+def banking(rng: Generator, speed: float, foreshortening: float) -> tuple[Route, Angle, Angle]:
+    """A small plane's straights and tight turns, with its heading and its bank."""
+    holds = np.cumsum(rng.uniform(0.8, 3, len(_TIMES) // 40)) - 1
+    sticks = rng.choice([0, -1, 1], len(holds) + 1) * rng.uniform(0.3, 1.1, len(holds) + 1)
+    bank = _lagging(_lagging(sticks[np.searchsorted(holds, _TIMES)], 0.2), 0.15) + 0.15 * _swell(rng, 1)
+    heading = rng.uniform(0, math.tau) + np.cumsum(0.7 * np.tan(bank)) * _STEP
+    down = np.sin(heading) * foreshortening + 0.15 * _swell(rng, 0.15)
+    return _travelled(speed * np.cos(heading), speed * down), _sampled(heading), _sampled(bank)
+
+
+def tethered(rng: Generator, speed: float, facing: float) -> tuple[Route, Angle]:
+    """A kite's sway, and the turn of its nose. It follows its nose, until the line draws it back."""
+    turn = spread(rng, 0.15, 0.9) * _swell(rng, spread(rng, 0.25, 0.9))
+    for when in rng.uniform(-1, LONGEST_S, rng.choice([0, 3, 8])):  # dives
+        turn += rng.choice([-1, 1]) * rng.uniform(1, 2.6) * np.exp(-(((_TIMES - when) / 0.55) ** 2))
+    across = facing * -np.sin(turn) + 0.3 * _swell(rng, 0.1)
+    down = 1 - np.cos(turn) + 0.35 * _swell(rng, 0.2) + 0.15 * _swell(rng, 1.3)
+    slack = rng.uniform(1, 3)  # seconds
+    xs, ys = (_sampled(speed * slack * _lagging(pull, slack)) for pull in (across, down))
+    return lambda time: (xs(time), ys(time)), _sampled(turn)
+
+
 def bounding(height: float, period: float) -> Route:
     """A small bird's rise while it flaps and fall while it rests."""
     return lambda time: (0, height * math.sin(math.tau * time / period))
@@ -83,5 +107,30 @@ def bounding(height: float, period: float) -> Route:
 
 def _travelled(across: Floats, down: Floats) -> Route:
     xs, ys = (np.cumsum(speeds) * _STEP for speeds in (across, down))
-    xs, ys = xs - np.interp(0, _TIMES, xs), ys - np.interp(0, _TIMES, ys)
-    return lambda time: (float(np.interp(time, _TIMES, xs)), float(np.interp(time, _TIMES, ys)))
+    x, y = (_sampled(places - np.interp(0, _TIMES, places)) for places in (xs, ys))
+    return lambda time: (x(time), y(time))
+
+
+def _swell(rng: Generator, hertz: float) -> Floats:
+    """Smooth chance, mostly within 1 of 0."""
+    rates, phases = math.tau * hertz * rng.uniform(0.4, 1.6, (3, 1)), rng.uniform(0, math.tau, (3, 1))
+    return np.asarray(np.sin(rates * _TIMES + phases).sum(0) / 2)
+
+
+def _lagging(values: Floats, lag: float) -> Floats:
+    response = np.exp(-np.arange(0, 5 * lag, _STEP) / lag)
+    padded = np.pad(values, (len(response) - 1, 0), "reflect")
+    return np.asarray(np.convolve(padded, response / response.sum(), "valid"))
+
+
+def _sampled(values: Floats) -> Callable[[float], float]:
+    """As `np.interp` over the times, which is slow for one number."""
+    table: list[float] = values.tolist()
+    first, last = float(_TIMES[0]), len(table) - 1
+
+    def value(time: float) -> float:
+        position = min(max((time - first) / _STEP, 0), last)
+        index = min(int(position), last - 1)
+        return table[index] + (position - index) * (table[index + 1] - table[index])
+
+    return value

@@ -1,7 +1,7 @@
 """Puts one moving shape into a picture, as a lens would show it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 
 from lowsky.core.messages import Box, Floats, Pixels
 from lowsky.sketch.flights import XY, Route
+from lowsky.sketch.lamps import Lamp
 from lowsky.sketch.solids import NORMALS, Shape
 
 _GRAVITY = 25.0  # in body lengths per second squared, for a body of 0.4 m
@@ -38,32 +39,49 @@ class Flyer:
     agility: float = 1.0  # how far it tilts into its acceleration
     growth: float = 0.0  # relative change of size per second
     sun: tuple[float, float, float] = (0.5, -0.3, 0.8)
+    shake: Route | None = None  # moves it in the picture without turning it
+    lamps: Sequence[Lamp] = ()
 
     def draw(self, picture: Pixels, time: float, lens: Lens, camera: XY = (0, 0)) -> Box | None:
         """Draws in place. Returns the tight box, or None if its centre is outside the picture."""
         size = self.size * math.exp(self.growth * time)
         before, place, after = (complex(*self.path(time + step)) for step in (-0.1, 0, 0.1))
         velocity, acceleration = (after - before) / 0.2, (after - 2 * place + before) / 0.01
-        attitude = self._attitude(time, velocity, acceleration)
-        sin, cos = math.sin(self.elevation), math.cos(self.elevation)
-        view = np.array([[1, 0, 0], [0, sin, -cos], [0, cos, sin]])  # to right, down and depth
-        points = self.shape.pose(time) @ (size * view @ attitude).T
-        points += (place.real - camera[0], place.imag - camera[1], 0)
-        xs, ys = points[..., 0], points[..., 1]
-        left, top, right, bottom = float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
-
+        place -= complex(*camera) - (complex(*self.shake(time)) if self.shake else 0)
         smear = velocity * lens.shutter
         margin = 2 + 4 * lens.blur + abs(smear) / 2
         height, width = picture.shape[:2]
+        outside = max(-place.real, -place.imag, place.real - width, place.imag - height)
+        if outside > size * self.shape.reach + margin:
+            return None
+        attitude = self._attitude(time, velocity, acceleration)
+        points = self._project(time, size, attitude)
+        points += (place.real, place.imag, 0)
+        left, top, right, bottom = _bounds(points)
         x0, y0 = max(int(left - margin), 0), max(int(top - margin), 0)
         x1, y1 = min(int(right + margin) + 1, width), min(int(bottom + margin) + 1, height)
         if x0 >= x1 or y0 >= y1:
             return None
+        if self.shape.core:
+            left, top, right, bottom = _bounds(points[: self.shape.core])
         points -= (x0, y0, 0)
         layer = self._paint(points, NORMALS @ (self.sun @ attitude) > 0.3, (x1 - x0, y1 - y0))
         _blend(picture[y0:y1, x0:x1], layer, lens, smear)
+        for lamp in self.lamps:
+            if lamp.is_lit(time):
+                x, y, _ = size * self._view @ attitude @ lamp.place
+                lamp.shine(picture, place.real + x, place.imag + y, lens.blur)
         inside = 0 <= (left + right) / 2 < width and 0 <= (top + bottom) / 2 < height
         return (left, top, right - left, bottom - top) if inside else None
+
+    @property
+    def _view(self) -> Floats:
+        """The rotation from right, away and up to right, down and depth."""
+        sin, cos = math.sin(self.elevation), math.cos(self.elevation)
+        return np.array([[1, 0, 0], [0, sin, -cos], [0, cos, sin]])
+
+    def _project(self, time: float, size: float, attitude: Floats) -> Floats:
+        return np.asarray(self.shape.pose(time) @ (size * self._view @ attitude).T)
 
     def _attitude(self, time: float, velocity: complex, acceleration: complex) -> Floats:
         """The rotation from the shape's axes to right, away and up."""
@@ -93,6 +111,11 @@ class Flyer:
                 hull = cv2.convexHull(highlights[index])
                 cv2.fillConvexPoly(canvas, hull, (tone + self.shine * part.gloss, 1), shift=_SUBPIXEL_BITS)
         return cv2.resize(canvas, size_wh, interpolation=cv2.INTER_AREA)
+
+
+def _bounds(points: Floats) -> tuple[float, float, float, float]:
+    xs, ys = points[..., 0], points[..., 1]
+    return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
 
 
 def _blend(patch: Pixels, layer: Pixels, lens: Lens, smear: complex) -> None:

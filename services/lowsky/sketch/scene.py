@@ -12,7 +12,7 @@ from lowsky.core.messages import Box, Pixels
 from lowsky.sketch.flights import Route
 from lowsky.sketch.flyer import Flyer, Lens
 
-Effect = Callable[[Pixels, float], None]  # changes the picture in place, given the time
+type Effect = Callable[[Pixels, float], None]  # changes the picture in place, given the time
 
 
 class Label(NamedTuple):

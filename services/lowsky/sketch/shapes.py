@@ -1,6 +1,7 @@
 """Things that fly. Each call builds another member of the family."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
@@ -18,31 +19,47 @@ AIRFRAMES = {
     "lifter": ((0.13, 0.13, 0.06), 0.016, 0.03, 0.33, 0.075),
     "raised": ((0.28, 0.08, 0.08), 0.02, 0.15, 0.0, 0.06),
     "racer": ((0.22, 0.08, 0.10), 0.024, -0.05, 0.0, 0.0),
+    "domed": ((0.2, 0.17, 0.11), 0.07, 0.06, 0.36, 0.07),
+    "mini": ((0.3, 0.13, 0.1), 0.03, 0.04, 0.0, 0.06),
+    "toy": ((0.24, 0.14, 0.07), 0.05, 0.0, 0.14, 0.0),
+    "freestyle": ((0.26, 0.09, 0.12), 0.03, -0.09, 0.0, 0.0),
+    "sprayer": ((0.17, 0.17, 0.12), 0.022, 0.08, 0.38, 0.13),
+    "tricopter": ((0.18, 0.1, 0.07), 0.025, 0.0, 0.2, 0.05),
+    "ducted": ((0.22, 0.1, 0.13), 0.03, -0.06, 0.0, 0.0),
+    "pod": ((0.1, 0.1, 0.24), 0.03, 0.16, 0.0, 0.07),
 }
+_PLAIN = ("shell", "folding", "frame", "lifter", "raised", "racer", "shell", "shell", "folding")
+MULTIROTORS = (*_PLAIN, "domed", "domed", "mini", "mini", "toy", "freestyle", "sprayer")
+HELD_OUT_MULTIROTORS = ("tricopter", "ducted", "pod")
 
 
 def multirotor(rng: Generator, airframe: str | None = None) -> Shape:
-    airframe = airframe or str(rng.choice([*AIRFRAMES, "shell", "shell", "folding"]))
+    airframe = airframe or str(rng.choice(_PLAIN))
     radii, *sizes = AIRFRAMES[airframe]
     arm, rise, leg, gimbal = np.array(sizes) * rng.uniform(0.8, 1.2, 4)
     body = np.array(radii) * rng.uniform(0.8, 1.25, 3)
-    count = int(rng.choice([4, 6, 6, 8])) if airframe in ("lifter", "frame") else 4
+    count = int(rng.choice([4, 6, 6, 8])) if airframe in ("lifter", "frame", "sprayer") else 4
+    count -= airframe == "tricopter"
     angles = (np.arange(count) + 0.5) * math.tau / count
     reach = rng.uniform(0.42, 0.52)
     hubs = np.column_stack([reach * np.cos(angles), reach * np.sin(angles), np.full(count, rise + 0.07)])
     prop, haze = rng.uniform(0.8, 1.2) / count, rng.uniform(0.03, 0.22)
     dark_props, blade_opacity = bool(rng.random() < 0.5), rng.uniform(0.2, 0.6)
     parts = [
-        Part(blob(hub, (prop, 0.035, 0.012)), dark_props, heat=-0.6, opacity=blade_opacity) for hub in hubs
+        Part(blob(hub, (prop, 0.035, 0.012)), dark_props, heat=-0.6, opacity=blade_opacity)
+        for hub in hubs.tolist()
     ]
     parts.append(Part(blob((0, 0, 0), body.tolist(), rng.uniform(0.1, 0.6)), heat=rng.uniform(0.2, 1)))
+    moulded = airframe in ("shell", "domed", "toy")
     for x, y, z in hubs:
         parts += [
             Part(blob((x, y, z), (prop, prop, 0.008)), dark_props, heat=-0.6, opacity=haze),
-            Part(rod((x / 5, y / 5, 0), (x, y, rise), arm, 0.7), trim=airframe == "frame" and x > 0),
-            Part(blob((x, y, z - 0.05), (0.045, 0.045, 0.05), 0.4), trim=airframe != "shell", heat=1),
+            Part(rod((x / 5, y / 5, 0), (x, y, rise), arm, 0.7), trim=airframe == "frame" and bool(x > 0)),
+            Part(blob((x, y, z - 0.05), (0.045, 0.045, 0.05), 0.4), trim=not moulded, heat=1),
         ]
-        if not leg and airframe != "racer":
+        if airframe == "ducted":
+            parts.append(Part(blob((x, y, z - 0.05), (0.3, 0.3, 0.06), 0.3), trim=True, heat=-0.3))
+        elif not leg and airframe not in ("racer", "freestyle"):
             parts.append(Part(rod((x, y, rise), (x, y, rise - 0.13), 0.014), heat=-0.5))
     for side in SIDES if leg else ():
         foot = side * 0.17
@@ -51,12 +68,48 @@ def multirotor(rng: Generator, airframe: str | None = None) -> Shape:
     if gimbal:
         centre = (0.03, 0, -leg * 0.62) if leg else (body[0] * 0.9, 0, -body[2])
         parts.append(Part(blob(centre, (gimbal,) * 3, 0.4), trim=True, heat=0.6))
+    if airframe == "freestyle":  # an action camera and an aerial
+        parts.append(Part(blob((0.16, 0, 0.19), (0.07, 0.12, 0.09), 0.7), trim=True, heat=0.6))
+        parts.append(Part(rod((-0.2, 0, 0.05), (-0.42, 0, 0.3), 0.015), heat=-0.5))
     rates = rng.uniform(400, 800, count)
 
     def spin(points: Floats, time: float) -> None:
         _turn(points[:count], hubs, rates * time)
 
     return Shape("drone", parts, spin)
+
+
+def fixed_wing(rng: Generator, bank: Callable[[float], float]) -> Shape:
+    """A flying wing, or a small plane with a pod and a boom. The propeller is behind."""
+    tailless = rng.random() < 0.55
+    sweep, root = (rng.uniform(0.18, 0.36), rng.uniform(0.28, 0.42)) if tailless else (0.02, 0.13)
+    front, tip, girth = 0.22 if tailless else 0.12, rng.uniform(0.08, 0.13), rng.uniform(0.035, 0.06)
+    motor, fin = front - root - 0.02, rng.uniform(0.05, 0.11)
+    parts = [
+        Part(blob((0.08, 0, 0), (0.18 if tailless else 0.22, girth * 1.2, girth), 0.2), heat=0.5),
+        Part(blob((motor, 0, 0.02), (0.03, 0.025, 0.025)), trim=True, heat=1),
+        Part(blob((motor - 0.03, 0, 0.02), (0.005, 0.09, 0.09)), trim=True, heat=-0.5, opacity=0.15),
+    ]
+    vee, boom = rng.random() < 0.5, rng.choice([0, 0.12])
+    for side in SIDES:
+        end = [(front - sweep - back, side * 0.5, 0.02) for back in (0, tip)]
+        parts.append(Part(sheet([(front, 0, 0), (front - root, 0, 0), *end], 0.014), heat=-0.3, gloss=0.5))
+        if tailless:
+            surfaces = [[*end, (front - sweep - tip - 0.02, side * 0.5, 0.02 + fin)]]
+        else:
+            parts.append(Part(rod((0, side * boom, 0), (-0.4, side * boom, 0), 0.012), trim=True, heat=-0.3))
+            tips = [(0.14, 0.1)] if vee else [(0.16, 0.0), (boom, 0.12)]
+            surfaces = [
+                [(-0.32, side * boom, 0), (-0.41, side * boom, 0), (-0.37, side * y, z), (-0.42, side * y, z)]
+                for y, z in tips
+            ]
+        parts += [Part(sheet(corners), trim=True, heat=-0.5, gloss=0.5) for corners in surfaces]
+
+    def roll(points: Floats, time: float) -> None:
+        rolled = (points[..., 1] + 1j * points[..., 2]) * np.exp(-1j * bank(time))
+        points[..., 1], points[..., 2] = rolled.real, rolled.imag
+
+    return Shape("drone", parts, roll)
 
 
 def bird(rng: Generator, beats_per_s: float = 4.0, gliding: float = 0.0, period: float = 3.0) -> Shape:

@@ -35,10 +35,16 @@ class Shape:
     label: str | None  # None for things that must not be detected
     parts: Sequence[Part]
     move: Callable[[Floats, float], None] | None = None  # poses the (part, point, xyz) array in place
+    core: int | None = None  # how many of the first parts its box holds, if not all
 
     @cached_property
     def _at_rest(self) -> Floats:
         return np.stack([part.points for part in self.parts])
+
+    @cached_property
+    def reach(self) -> float:
+        """No point gets farther from the centre than this, however it is posed."""
+        return 1.5 * float(np.linalg.norm(self._at_rest, axis=2).max())
 
     def pose(self, time: float) -> Floats:
         points = self._at_rest.copy()

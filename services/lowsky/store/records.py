@@ -1,4 +1,4 @@
-"""The bucket's layout: each event's manifest, hold and files, and the uploads that are being watched."""
+"""The bucket's layout: each event's manifest, hold and files."""
 
 import hashlib
 import json
@@ -12,17 +12,17 @@ from lowsky.v1.events_pb2 import Event, EvidenceFile
 FORMAT = 1
 
 
-def upload_key(uid: str) -> str:
-    return f"uploads/{uid}"
-
-
 def manifest_key(event_id: str) -> str:
     return f"events/{event_id}/manifest.json"
 
 
+def evidence_key(event_id: str, sha256: str, name: str) -> str:
+    return f"events/{event_id}/{sha256[:16]}-{name}"
+
+
 def files_of(event: Event) -> list[EvidenceFile]:
-    snapshot = [event.evidence.snapshot] if event.evidence.HasField("snapshot") else []
-    return snapshot + [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
+    pictures = [file for file in (event.evidence.snapshot, event.evidence.close_up) if file.name]
+    return pictures + [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
 
 
 class Records:

@@ -1,7 +1,6 @@
 """Labelled clips: a video, and beside it a CSV of `frame,label,x,y,w,h`."""
 
-import csv
-import math
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Frame
 from lowsky.decoder.decoder import Decoder
 from lowsky.sketch.scene import Label
+from lowsky.training.data.faults import Faults
+from lowsky.training.data.tables import marks_beside
 from lowsky.video.sources import find_sources
 
-CLASSES = ("drone", "bird", "airplane", "helicopter")
-COLUMNS = ("frame", "label", "x", "y", "w", "h")
+CLASSES = ("drone", "bird", "airplane", "helicopter", "kite")
 
 
 @dataclass(frozen=True)
@@ -30,32 +30,26 @@ class Clip:
         with Decoder(find_sources([self.video])[0]) as decoder:
             return decoder.frame_count or 0
 
+    def rate(self) -> float:
+        """Frames a second, at its start."""
+        times = [frame.time for frame in itertools.islice(self.frames(), 2)]
+        return 1 / (times[1] - times[0]) if times[-1] > times[0] else 1
+
+    def size_wh(self) -> tuple[int, int]:
+        height, width = next(self.frames()).luma.shape
+        return width, height
+
     def labels(self) -> dict[int, list[Label]]:
         """Each frame's labels. A frame that has none holds nothing that flies."""
-        path = self.video.with_suffix(".csv")
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            # Spreadsheets part the columns with commas, semicolons or tabs, by their locale.
-            delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-            rows = list(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True))
-        except OSError as error:
-            raise LowskyError(f"{path}: {error.strerror}; each clip needs its labels beside it") from None
-        except (UnicodeError, csv.Error):
-            raise LowskyError(f"{path}: not a CSV file in UTF-8") from None
-        (_, header), *records = [(n, row) for n, row in enumerate(rows, 1) if "".join(row).strip()] or [
-            (1, [])
-        ]
-        header = [name.strip().lower() for name in header]
-        if any(header.count(name) != 1 for name in COLUMNS):
-            raise LowskyError(f"{path}: the first line must name the columns {','.join(COLUMNS)}")
-        labels = defaultdict(list)
-        for line, row in records:
-            try:
-                frame, label = _parse(header, row)
-            except ValueError as error:
-                raise LowskyError(f"{path}, line {line}: {error}") from None
-            labels[frame].append(label)
-        return labels
+        faults = Faults()
+        by_frame = marks_beside(self.video, faults)
+        for marks in by_frame.values():
+            for mark in marks:
+                if mark.name not in CLASSES:
+                    faults.add(mark.where, f"the label {mark.name!r} is none of {', '.join(CLASSES)}")
+        faults.stop_if_any()
+        labels = {frame: [Label(mark.name, mark.box) for mark in marks] for frame, marks in by_frame.items()}
+        return defaultdict(list, labels)
 
 
 def find_clips(folder: Path) -> list[Clip]:
@@ -68,18 +62,3 @@ def find_clips(folder: Path) -> list[Clip]:
     if not sum(len(clip.labels()) for clip in clips):
         raise LowskyError(f"{folder}: no frame has a label")
     return clips
-
-
-def _parse(header: list[str], row: list[str]) -> tuple[int, Label]:
-    if len(row) != len(header):
-        raise ValueError(f"{len(row)} values for {len(header)} columns")
-    cells = dict(zip(header, row, strict=True))
-    name = cells["label"].strip().lower()
-    if name not in CLASSES:
-        raise ValueError(f"the label {cells['label']!r} is none of {', '.join(CLASSES)}")
-    frame, x, y, width, height = (float(cells[column]) for column in COLUMNS if column != "label")
-    if not frame.is_integer() or frame < 0:
-        raise ValueError(f"the frame {cells['frame']!r} is not a whole number from 0")
-    if not (math.isfinite(x + y + width + height) and min(width, height) > 0):
-        raise ValueError("the box must be finite, with w and h above 0")
-    return int(frame), Label(name, (x, y, width, height))

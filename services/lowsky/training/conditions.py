@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from lowsky.sketch.clip import Encoding, write_frames
 from lowsky.sketch.scene import Label
 from lowsky.training.clips import Clip
 
-STRETCH = 200  # frames of a clip in one random copy
+STRETCH = 180  # frames of a clip in one random copy
 BOX_SLACK = 1 / 27  # of the width: labels are never much tighter than this, however small the thing
 
 
@@ -31,7 +32,7 @@ class Conditions:
     crf: int = 20
 
     @classmethod
-    def random(cls, rng: Generator, frames: int) -> "Conditions":
+    def random(cls, rng: Generator, frames: int) -> Self:
         first = int(rng.integers(0, max(frames - STRETCH, 1)))
         return cls(
             scale=float(np.exp(rng.uniform(np.log(0.35), 0))) if rng.random() < 0.85 else 1.0,
@@ -40,17 +41,21 @@ class Conditions:
             sway_px=rng.uniform(2, 30) if rng.random() < 0.15 else 0.0,
             first=first,
             last=first + STRETCH,
-            every=int(rng.choice([1, 2, 3], p=[0.65, 0.3, 0.05])),
+            every=int(rng.choice([1, 2, 3], p=[0.4, 0.52, 0.08])),
             crf=int(rng.integers(17, 28)),
         )
 
 
 def refilm(clip: Clip, conditions: Conditions, video: Path) -> Clip:
     """Write the clip in grey, under these conditions, with labels to match."""
-    first, second = itertools.islice(clip.frames(), 2)
-    fps = max(round(1 / (second.time - first.time) / conditions.every), 1)
+    fps = max(round(clip.rate() / conditions.every), 1)
     write_frames(video, _frames(clip, conditions), fps, Encoding(crf=conditions.crf, preset="veryfast"))
     return Clip(video)
+
+
+def full_range(luma: Pixels) -> Pixels:
+    """From video's grey levels, in which black is 16 and white 235."""
+    return cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)
 
 
 def _frames(clip: Clip, conditions: Conditions) -> Iterator[tuple[Pixels, list[Label]]]:
@@ -80,8 +85,13 @@ def _frames(clip: Clip, conditions: Conditions) -> Iterator[tuple[Pixels, list[L
         yield picture, [_moved(label, scale, dx, dy, slack) for label in labels.get(frame.index, [])]
 
 
+def shrunk_size(label: Label, scale: float, slack: float) -> list[float]:
+    """The box's width and height, which shrink no further than `slack`."""
+    return [max(side * scale, min(side, slack)) for side in label.box[2:]]
+
+
 def _moved(label: Label, scale: float, dx: float, dy: float, slack: float) -> Label:
     x, y, width, height = label.box
-    new_width, new_height = (max(side * scale, min(side, slack)) for side in (width, height))
+    new_width, new_height = shrunk_size(label, scale, slack)
     left, top = (x + width / 2) * scale + dx - new_width / 2, (y + height / 2) * scale + dy - new_height / 2
     return Label(label.name, (left, top, new_width, new_height))

@@ -34,12 +34,12 @@ class Examples:
         return len(self.classes)
 
     @staticmethod
-    def join(parts: list["Examples"]) -> "Examples":
+    def join(parts: list[Examples]) -> Examples:
         parts = parts or [Examples.of([])]
         return Examples(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Examples)))
 
     @staticmethod
-    def of(rows: list[tuple[Pixels, Floats, int, Floats]]) -> "Examples":
+    def of(rows: list[tuple[Pixels, Floats, int, Floats]]) -> Examples:
         return Examples(
             np.array([row[0] for row in rows], np.uint8).reshape(-1, CROP_PLANES, CROP_SIZE, CROP_SIZE),
             np.array([row[1] for row in rows], np.float32).reshape(-1, PATH_POINTS, 2),

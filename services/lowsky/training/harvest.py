@@ -1,11 +1,11 @@
-"""Gathers the gate's regions from real clips, from worsened copies of them, and from drawn clips."""
+"""Gathers the gate's regions from real clips, worsened and pasted copies of them, and drawn clips."""
 
-import itertools
 import multiprocessing
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -14,66 +14,78 @@ import numpy as np
 
 from lowsky.core.bundle import Ace
 from lowsky.core.cores import usable_cores
-from lowsky.core.messages import Pixels
+from lowsky.core.messages import Floats
 from lowsky.preprocess.preprocess import Preprocess
-from lowsky.sketch.variety import THERMAL, VISIBLE, write_random_clip
+from lowsky.sketch.variety import write_random_clip
 from lowsky.training.clips import Clip
 from lowsky.training.conditions import Conditions, refilm
 from lowsky.training.examples import Examples, examples_of
+from lowsky.training.pasting import paste
+from lowsky.training.scenery import backdrop
 
-REAL_BACKDROP_SHARE = 0.6
+CUTOUT_SHARE = 0.15  # of drawn clips
+
+type Kind = Literal["real", "refilmed", "pasted", "drawn"]
 
 
 @dataclass(frozen=True)
 class Take:
     """One pass of the gate over one clip."""
 
-    kind: Literal["real", "refilmed", "drawn"]
+    kind: Kind
     clip: Clip
     seed: int
     ace: Ace | None
+    host: Clip | None = None  # whose scene a pasted take shows
+    cutout: Floats | None = field(default=None, compare=False)  # a real drone for a drawn take
 
 
-def plan(clips: list[Clip], copies: int, drawn: int, ace: Ace | None) -> list[Take]:
-    """Each clip as it is, `copies` worsened copies of it, and `drawn` drawn clips over its empty scene."""
-    seeds = itertools.count()
-    kinds: list[Literal["real", "refilmed", "drawn"]] = ["real"]
-    kinds += ["refilmed"] * copies
-    kinds += ["drawn"] * drawn
-    return [Take(kind, clip, next(seeds), ace) for kind in kinds for clip in clips]
+def plan(
+    clips: list[Clip],
+    copies: int,
+    drawn: int,
+    ace: Ace | None,
+    pasted: int = 0,
+    cutouts: Sequence[Floats] = (),
+) -> list[Take]:
+    """Each clip as it is, and so many copies of it, pastings of it and drawn clips over its empty scene."""
+    counts: dict[Kind, int] = {"real": 1, "refilmed": copies, "pasted": pasted, "drawn": drawn}
+    # A sensor is known by the size of its pictures.
+    sizes, alike = {clip: clip.size_wh() for clip in clips if pasted}, defaultdict(list)
+    for clip, size in sizes.items():
+        alike[size].append(clip)
+    rng, takes = np.random.default_rng(0), list[Take]()
+    for kind, count in counts.items():
+        for clip in clips * count:
+            host = cutout = None
+            if kind == "pasted":
+                hosts = [other for other in alike[sizes[clip]] if other != clip] or [clip]
+                host = hosts[rng.integers(len(hosts))]
+            elif kind == "drawn" and cutouts and rng.random() < CUTOUT_SHARE:
+                cutout = cutouts[int(rng.integers(len(cutouts)))]
+            takes.append(Take(kind, clip, len(takes), ace, host, cutout))
+    return takes
 
 
 def harvest(takes: list[Take]) -> Iterator[Examples]:
     """Each take's examples, in order, using every core."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(usable_cores(), context, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
-        yield from pool.map(_examples, takes)
+        yield from pool.map(_examples, takes)  # closing this cancels the takes that haven't begun
+
+
+def filmed(take: Take, rng: np.random.Generator, video: Path) -> Clip:
+    """The take's clip, which is written to `video` unless it is a real one."""
+    if take.kind == "real":
+        return take.clip
+    if take.kind == "drawn":
+        write_random_clip(video, take.seed, backdrop(take.clip, rng), cutout=take.cutout)
+        return Clip(video)
+    pasted = paste(take.clip, take.host, rng, video) if take.host else None
+    return pasted or refilm(take.clip, Conditions.random(rng, take.clip.length()), video)
 
 
 def _examples(take: Take) -> Examples:
     rng = np.random.default_rng(take.seed)
     with tempfile.TemporaryDirectory() as folder:
-        clip, video = take.clip, Path(folder, "clip.mp4")
-        if take.kind == "refilmed":
-            clip = refilm(clip, Conditions.random(rng, clip.length()), video)
-        elif take.kind == "drawn":
-            write_random_clip(
-                video, take.seed, _empty_scene(clip, rng) if rng.random() < REAL_BACKDROP_SHARE else None
-            )
-            clip = Clip(video)
-        return examples_of(clip, Preprocess(take.ace), rng)
-
-
-def _empty_scene(clip: Clip, rng: np.random.Generator) -> Pixels:
-    """An early frame, at a size that drawn clips come in, with its labelled things painted out."""
-    *_, frame = itertools.islice(clip.frames(), int(rng.integers(1, 60)))
-    things = np.zeros_like(frame.luma)
-    for _, (x, y, width, height) in clip.labels().get(frame.index, []):
-        cv2.rectangle(
-            things, (int(x) - 3, int(y) - 3), (int(x + width) + 3, int(y + height) + 3), 1, cv2.FILLED
-        )
-    scene = cv2.inpaint(frame.luma.copy(), things, 5, cv2.INPAINT_TELEA)
-    scene = cv2.addWeighted(scene, 255 / 219, scene, 0, -16 * 255 / 219)
-    return cv2.resize(
-        scene, THERMAL if scene.shape[1] <= THERMAL[0] else VISIBLE, interpolation=cv2.INTER_AREA
-    )
+        return examples_of(filmed(take, rng, Path(folder, "clip.mp4")), Preprocess(take.ace), rng)

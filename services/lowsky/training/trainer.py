@@ -1,96 +1,138 @@
-"""Fits the network to examples."""
+"""The one training loop."""
 
 import math
 import time
-from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from lowsky.models.region_net import Logits, RegionNet, encode_boxes
-from lowsky.training.augment import augment
-from lowsky.training.clips import CLASSES
-from lowsky.training.examples import BACKGROUND, Examples
+from lowsky.core.errors import LowskyError
+from lowsky.models.recording import Recording
+from lowsky.training import schedules
+from lowsky.training.checkpoint import Checkpoint, Progress
+from lowsky.training.options import Recipe, Report
+from lowsky.training.picture_task import PictureTask
+from lowsky.training.task import Batch, Task
 
-LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.1
-WARM_UP = 0.03
-SMOOTHING = 0.05
-BACKGROUND_SHARE = 0.35
-HARD_BACKGROUND = 6
-DRAWN_SHARE = 0.35
+SAVE_EVERY_S = 60
+LARGEST_GRADIENT = 10.0
+VALIDATING_SHARE = 0.15  # at most, of a time limit
 
 
-def sampling_weights(real: Examples, drawn: Examples) -> Tensor:
-    """For the real examples and then the drawn ones: every class is seen as often as any other."""
-    weights = []
-    for examples, share in ((real, 1 - DRAWN_SHARE), (drawn, DRAWN_SHARE)):
-        counts = np.bincount(examples.classes - BACKGROUND, minlength=1)[examples.classes - BACKGROUND]
-        shares = np.where(
-            examples.classes == BACKGROUND, BACKGROUND_SHARE, (1 - BACKGROUND_SHARE) / len(CLASSES)
-        )
-        weights.append(share * shares / counts)
-    return torch.from_numpy(np.concatenate(weights))
+class Trainer:
+    """Trains until the steps or the seconds run out, and leaves the best weights in the checkpoint."""
 
+    def __init__(self, task: Task, recipe: Recipe, checkpoint: Checkpoint, seconds: float = math.inf) -> None:
+        task.to("cuda" if torch.cuda.is_available() else "cpu")
+        task.network.to(memory_format=torch.channels_last)
+        self._task, self._recipe, self._checkpoint, self._seconds = task, recipe, checkpoint, seconds
+        self._mixed = recipe.precision == "bfloat16" or (recipe.precision == "auto" and _has_bfloat16())
+        self._schedule = schedules.BY_NAME[recipe.schedule](recipe.rate)
+        self._steps = recipe.steps or (math.inf if recipe.minutes else self._schedule.steps(task))
+        self._optimiser = self._schedule.optimiser(task)
+        self._frozen: bool | None = None
+        self._recorded = task.device.type == "cuda" and isinstance(task, PictureTask)
+        self._recording: Recording | None = None
+        self.progress: Progress = checkpoint.restore(task, self._optimiser, self._schedule)
 
-def fit(
-    real: Examples, drawn: Examples, regions: int, seconds: float, report: Callable[[float, float], None]
-) -> tuple[RegionNet, int]:
-    """Train on this many regions, or for this long if that is less. Returns the network and the count.
+    def run(self, report: Report) -> None:
+        at = self.progress
+        batches = self._task.batches(at.step)
+        began, saved_at = time.monotonic() - at.seconds, at.seconds
+        while at.done < 1:
+            torch.manual_seed(self._recipe.seed * 1_000_003 + at.step)  # so a resumed run draws the same
+            asked = time.monotonic()
+            batch = next(batches)
+            at.loading_seconds += time.monotonic() - asked
+            loss = self._step(batch)
+            at.step, at.seconds, at.round_loss = at.step + 1, time.monotonic() - began, at.round_loss + loss
+            at.done = min(at.skipped + max(at.step / self._steps, at.seconds / self._seconds), 1)
+            if ended := self._round_is_over():
+                self._end_round()
+                at.validating_seconds += time.monotonic() - began - at.seconds
+                at.seconds = time.monotonic() - began
+            if ended or at.seconds - saved_at > SAVE_EVERY_S:
+                if not at.best:
+                    self._checkpoint.keep_weights(self._task.network)
+                self._checkpoint.save(self._task, self._optimiser, self._schedule, at)
+                saved_at = at.seconds
+            score = at.history[-1]["validation"] if at.history else None
+            checked = "" if score is None else f", validation {score:.3f}"
+            report(f"Training, step {at.step:,}, loss {loss:.2f}{checked}", at.done)
 
-    `report` is told the share done and the loss, now and then.
-    """
-    torch.manual_seed(0)
-    on_gpu = torch.cuda.is_available()
-    device, batch = torch.device("cuda" if on_gpu else "cpu"), 1024 if on_gpu else 128
-    torch.backends.cudnn.benchmark = True
-    crops, paths, classes, boxes = (
-        torch.cat([torch.from_numpy(getattr(part, name)).to(device) for part in (real, drawn)])
-        for name in ("crops", "paths", "classes", "boxes")
-    )
-    weights = sampling_weights(real, drawn).to(device)
-    hardness = torch.ones_like(weights)
-    network = RegionNet(len(CLASSES)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    started, steps, done = time.monotonic(), 0, 0.0
-    while done < 1:
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
-            done / WARM_UP + 0.01, math.cos(done * math.pi / 2) ** 2
-        )
-        if steps % 50 == 0:
-            ladder = (weights * hardness).cumsum(0)
-        picked = torch.searchsorted(ladder, torch.rand(batch, dtype=ladder.dtype, device=device) * ladder[-1])
-        seen_crops, seen_paths, seen_boxes = augment(crops[picked], paths[picked], boxes[picked])
-        with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
-            logits = network.logits(seen_crops, seen_paths)
-        loss = _loss(logits, classes[picked], seen_boxes)
-        # Most background is easy. What fooled the network comes round again sooner.
-        fooled = logits.flying.detach().sigmoid() * (classes[picked] == BACKGROUND)
-        hardness[picked] = 1 + HARD_BACKGROUND * fooled.double()
-        optimiser.zero_grad()
+    def _step(self, batch: Batch) -> float:
+        task, at = self._task, self.progress
+        self._set_mode(frozen=at.done < (self._recipe.freeze or 0))
+        for group in self._optimiser.param_groups:
+            share = self._recipe.backbone_rate if group["backbone"] else 1
+            group["lr"] = share * self._schedule.rate(task, at.done)
+        measures = self._replayed(batch) if self._recorded else self._gradients(batch)
+        self._optimiser.step()
+        loss, gradient = measures.tolist()  # the step's one wait for a GPU
+        if not math.isfinite(gradient):
+            raise LowskyError(f"the training diverged at step {at.step}; try a lower --rate")
+        return float(loss)
+
+    def _gradients(self, batch: Batch) -> Tensor:
+        """Leaves them in the parameters, and answers with the loss and their norm."""
+        task = self._task
+        self._optimiser.zero_grad()
+        with torch.autocast(task.device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
+            loss = task.loss([part.to(task.device, non_blocking=True) for part in batch])
         torch.autograd.backward(loss)
-        optimiser.step()
-        steps += 1
-        done = max(steps * batch / regions, (time.monotonic() - started) / seconds)
-        if steps % 50 == 0 or done >= 1:
-            report(done, loss.item())
-    return network.cpu().eval(), steps * batch
+        norm = torch.nn.utils.clip_grad_norm_(task.parameters(), LARGEST_GRADIENT, foreach=True)
+        return torch.stack([loss.detach(), norm])
 
+    def _replayed(self, batch: Batch) -> Tensor:
+        assert isinstance(self._task, PictureTask)
+        batch = self._task.padded(batch)
+        if not self._recording or [p.shape for p in batch] != [p.shape for p in self._recording.inputs]:
+            self._recording = None  # frees its memory first
+            self._recording = Recording(self._gradients, batch)
+        for recorded, part in zip(self._recording.inputs, batch, strict=True):
+            recorded.copy_(part, non_blocking=True)
+        return self._recording.replay()
 
-def _loss(logits: Logits, classes: Tensor, boxes: Tensor) -> Tensor:
-    flying = (classes != BACKGROUND).float()
+    def _set_mode(self, frozen: bool) -> None:
+        if frozen != self._frozen:
+            self._recording = None
+        if frozen != self._frozen or not self._task.training:
+            self._frozen = frozen
+            self._task.train()
+            self._task.backbone().requires_grad_(not frozen).train(not frozen)
 
-    def naming(opinion: Tensor) -> Tensor:
-        return functional.cross_entropy(
-            opinion, classes.clamp(min=0), reduction="none", label_smoothing=SMOOTHING
+    def _round_is_over(self) -> bool:
+        at = self.progress
+        affordable = self._seconds == math.inf or at.validating_seconds <= VALIDATING_SHARE * at.seconds
+        return at.done == 1 or (
+            affordable and self._schedule.round_of(self._task, at.step, at.done) > at.round
         )
 
-    # Each opinion must also stand alone, or the path would be left with nothing to learn.
-    named = naming(logits.by_looks + logits.by_path) + 0.5 * (
-        naming(logits.by_looks) + naming(logits.by_path)
-    )
-    placed = functional.smooth_l1_loss(logits.box, encode_boxes(boxes), reduction="none", beta=0.1).sum(1)
-    found = functional.binary_cross_entropy_with_logits(logits.flying, flying)
-    return 2 * found + (flying * (named + placed)).mean()
+    def _end_round(self) -> None:
+        task, at = self._task, self.progress
+        with torch.no_grad():
+            verdict = task.eval().validate()
+        loss = at.round_loss / (at.step - (at.history[-1]["step"] if at.history else 0))
+        row = {
+            "step": at.step,
+            "seconds": round(at.seconds, 1),
+            "rate": self._optimiser.param_groups[0]["lr"],
+            "loss": loss,
+            "validation": verdict.score if verdict else None,
+            "threshold": verdict.threshold if verdict else None,
+        }
+        at.history.append(row)
+        if not (verdict and at.best) or verdict.score >= at.best["validation"]:
+            at.best = row
+            self._checkpoint.keep_weights(task.network)
+        done = self._schedule.skip_to(at.done, loss)
+        at.skipped, at.done = at.skipped + done - at.done, done
+        at.round, at.round_loss = self._schedule.round_of(task, at.step, done), 0.0
+
+
+def _has_bfloat16() -> bool:
+    """In hardware. Emulated, it is many times slower than float32."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    abilities = torch.cpu.get_capabilities()
+    return bool(abilities.get("amx_bf16") or abilities.get("avx512_bf16"))

@@ -21,7 +21,7 @@ LIFE = timedelta(days=820)  # Apple's clients refuse more than 825
 RENEW_WITHIN = timedelta(days=365)  # renewal happens only at start-up, and a run may be long
 PEM = serialization.Encoding.PEM
 
-Identity = tuple[x509.Certificate, ec.EllipticCurvePrivateKey]
+type Identity = tuple[x509.Certificate, ec.EllipticCurvePrivateKey]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _lasts(certificate: x509.Certificate, now: datetime, span: timedelta) -> boo
 def _fits(certificate: x509.Certificate, authority: x509.Certificate, names: set[x509.GeneralName]) -> bool:
     try:
         certificate.verify_directly_issued_by(authority)
-    except (ValueError, InvalidSignature):
+    except ValueError, InvalidSignature:
         return False
     return set(certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value) == names
 
@@ -121,7 +121,7 @@ def _load(stem: Path) -> Identity | None:
     try:
         certificate = x509.load_pem_x509_certificate(stem.with_suffix(".pem").read_bytes())
         key = serialization.load_pem_private_key(stem.with_suffix(".key").read_bytes(), None)
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
     if isinstance(key, ec.EllipticCurvePrivateKey) and key.public_key() == certificate.public_key():
         return certificate, key

@@ -37,7 +37,7 @@ def best_token(tokens_file: Path) -> str:
     try:
         entries = read_json(tokens_file)["tokens"]
         return str(min(entries, key=lambda entry: entry["role"] != "operator")["token"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise LowskyError(f"{tokens_file}: should list tokens, each with a name and a role") from None
 
 

@@ -49,7 +49,7 @@ def _checked_chain(certificate: Path, key: Path) -> list[x509.Certificate]:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
         return x509.load_pem_x509_certificates(certificate.read_bytes())
-    except (ssl.SSLError, ValueError):
+    except ssl.SSLError, ValueError:
         raise LowskyError(
             f"{certificate} and {key} should be a PEM certificate and its unlocked key"
         ) from None

@@ -16,7 +16,7 @@ from lowsky.up.plan import Options, Plan, Program, http_probe
 from lowsky.up.tls import arrange_tls
 
 WORKER_STAGES = ("decoder", "gate", "preprocess", "fusion", "archive")
-Settings = dict[str, str]  # by the name of a field of Deployment
+type Settings = dict[str, str]  # by the name of a field of Deployment
 
 
 def wire(options: Options) -> Plan:

@@ -33,13 +33,25 @@ class FeedRecord(_message.Message):
     SETTINGS_JSON_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
     REMOVED_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    MAPS_EDITION_FIELD_NUMBER: _builtins.int
+    ROUTE_SHA256_FIELD_NUMBER: _builtins.int
+    UPLOADING_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     """Never used again, unlike the id, which is free once its feed is removed."""
     settings_json: _builtins.str
     """The checked settings, complete, as core.settings writes them."""
     sha256: _builtins.str
-    """Of an uploaded file."""
+    """Of an upload's `Upload` message, which is in the bucket beside the pieces."""
     removed: _builtins.bool
+    site: _builtins.str
+    """Feeds that share it go to one fusion worker. Uploads that were started together have one of their own."""
+    maps_edition: _builtins.str
+    """Changes when a map file that the settings name does."""
+    route_sha256: _builtins.str
+    """Of the `SentRoute` that came with an upload."""
+    uploading: _builtins.bool
+    """It was offered, and no stage has it yet."""
     @_builtins.property
     def feed(self) -> _feeds_pb2.Feed:
         """With the URL's secrets, and without a status."""
@@ -52,14 +64,38 @@ class FeedRecord(_message.Message):
         settings_json: _builtins.str = ...,
         sha256: _builtins.str = ...,
         removed: _builtins.bool = ...,
+        site: _builtins.str = ...,
+        maps_edition: _builtins.str = ...,
+        route_sha256: _builtins.str = ...,
+        uploading: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "removed", b"removed", "settings_json", b"settings_json", "sha256", b"sha256", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "maps_edition", b"maps_edition", "removed", b"removed", "route_sha256", b"route_sha256", "settings_json", b"settings_json", "sha256", b"sha256", "site", b"site", "uid", b"uid", "uploading", b"uploading"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FeedRecord: _TypeAlias = FeedRecord  # noqa: Y015
+
+@_typing.final
+class SentRoute(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[_feeds_pb2.RouteLine]: ...
+    def __init__(
+        self,
+        *,
+        lines: _abc.Iterable[_feeds_pb2.RouteLine] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SentRoute: _TypeAlias = SentRoute  # noqa: Y015
 
 @_typing.final
 class Intake(_message.Message):
@@ -107,6 +143,8 @@ class Progress(_message.Message):
     SHED_FPS_FIELD_NUMBER: _builtins.int
     UTC_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    PHOTOS_UNREAD_FIELD_NUMBER: _builtins.int
+    PHOTO_ERRORS_FIELD_NUMBER: _builtins.int
     processed: _builtins.int
     shed: _builtins.int
     processed_fps: _builtins.float
@@ -114,6 +152,9 @@ class Progress(_message.Message):
     utc: _builtins.float
     time: _builtins.float
     """Frames up to this time are counted."""
+    photos_unread: _builtins.int
+    @_builtins.property
+    def photo_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -123,10 +164,12 @@ class Progress(_message.Message):
         shed_fps: _builtins.float = ...,
         utc: _builtins.float = ...,
         time: _builtins.float = ...,
+        photos_unread: _builtins.int = ...,
+        photo_errors: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "time", b"time", "utc", b"utc"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photo_errors", b"photo_errors", "photos_unread", b"photos_unread", "processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "time", b"time", "utc", b"utc"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -142,14 +185,14 @@ class Run(_message.Message):
     EPOCH_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     FINITE_FIELD_NUMBER: _builtins.int
-    ALERT_ON_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     epoch: _builtins.int
     model: _builtins.str
     finite: _builtins.bool
     """A file: it is slowed and retried, never shed, and each run starts at its first frame."""
-    @_builtins.property
-    def alert_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    version: _builtins.int
+    """The feed's, which says what settings the run has."""
     def __init__(
         self,
         *,
@@ -157,11 +200,11 @@ class Run(_message.Message):
         epoch: _builtins.int = ...,
         model: _builtins.str = ...,
         finite: _builtins.bool = ...,
-        alert_on: _abc.Iterable[_builtins.str] | None = ...,
+        version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_on", b"alert_on", "epoch", b"epoch", "finite", b"finite", "model", b"model", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "finite", b"finite", "model", b"model", "uid", b"uid", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -179,10 +222,13 @@ class FrameNote(_message.Message):
     SLOT_FIELD_NUMBER: _builtins.int
     STAMP_FIELD_NUMBER: _builtins.int
     ENDING_FIELD_NUMBER: _builtins.int
+    FILE_BYTES_FIELD_NUMBER: _builtins.int
     settings_json: _builtins.str
     """Only in a run's first note, as is the ring."""
     ring: _builtins.str
     slot: _builtins.int
+    file_bytes: _builtins.int
+    """The slot holds a photo's file of this size, and no frame."""
     @_builtins.property
     def run(self) -> Global___Run: ...
     @_builtins.property
@@ -200,10 +246,11 @@ class FrameNote(_message.Message):
         slot: _builtins.int = ...,
         stamp: Global___Stamp | None = ...,
         ending: Global___Ending | None = ...,
+        file_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "run", b"run", "stamp", b"stamp"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "ring", b"ring", "run", b"run", "settings_json", b"settings_json", "slot", b"slot", "stamp", b"stamp"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "file_bytes", b"file_bytes", "ring", b"ring", "run", b"run", "settings_json", b"settings_json", "slot", b"slot", "stamp", b"stamp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -220,13 +267,23 @@ class Stamp(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     POSE_FIELD_NUMBER: _builtins.int
     ARRIVAL_UTC_FIELD_NUMBER: _builtins.int
+    PHOTO_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    CLOCK_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     time: _builtins.float
     utc: _builtins.float
+    """When it was taken, if that is known."""
     width: _builtins.int
     height: _builtins.int
     arrival_utc: _builtins.float
-    """When it reached the decoder. This differs from `utc` only for pushed frames."""
+    """When it reached the decoder."""
+    photo: _builtins.str
+    """The name of a flight's photo."""
+    fault: _builtins.str
+    """Why that photo can't be read."""
+    clock: _builtins.float
+    """When it was taken, by the camera's own clock. The gate makes its `time` of this."""
     @_builtins.property
     def pose(self) -> _common_pb2.Pose: ...
     def __init__(
@@ -234,17 +291,22 @@ class Stamp(_message.Message):
         *,
         index: _builtins.int = ...,
         time: _builtins.float = ...,
-        utc: _builtins.float = ...,
+        utc: _builtins.float | None = ...,
         width: _builtins.int = ...,
         height: _builtins.int = ...,
         pose: _common_pb2.Pose | None = ...,
         arrival_utc: _builtins.float = ...,
+        photo: _builtins.str = ...,
+        fault: _builtins.str = ...,
+        clock: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["pose", b"pose"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_utc", b"_utc", "pose", b"pose", "utc", b"utc"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrival_utc", b"arrival_utc", "height", b"height", "index", b"index", "pose", b"pose", "time", b"time", "utc", b"utc", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_utc", b"_utc", "arrival_utc", b"arrival_utc", "clock", b"clock", "fault", b"fault", "height", b"height", "index", b"index", "photo", b"photo", "pose", b"pose", "time", b"time", "utc", b"utc", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__utc: _TypeAlias = _typing.Literal["utc"]  # noqa: Y015
+    _WhichOneofArgType__utc: _TypeAlias = _typing.Literal["_utc", b"_utc"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__utc) -> _WhichOneofReturnType__utc | None: ...
 
 Global___Stamp: _TypeAlias = Stamp  # noqa: Y015
 
@@ -343,6 +405,10 @@ class Scan(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     CANDIDATES_XY_FIELD_NUMBER: _builtins.int
     NAMED_FIELD_NUMBER: _builtins.int
+    LOOKED_FIELD_NUMBER: _builtins.int
+    FOOTPRINT_FIELD_NUMBER: _builtins.int
+    looked: _builtins.bool
+    """A patrol passes over frames that show little new ground."""
     @_builtins.property
     def stamp(self) -> Global___Stamp: ...
     @_builtins.property
@@ -355,6 +421,8 @@ class Scan(_message.Message):
     def named(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The candidates that have a region."""
 
+    @_builtins.property
+    def footprint(self) -> Global___Footprint: ...
     def __init__(
         self,
         *,
@@ -363,14 +431,76 @@ class Scan(_message.Message):
         candidates: _abc.Iterable[_builtins.int] | None = ...,
         candidates_xy: _abc.Iterable[_builtins.float] | None = ...,
         named: _abc.Iterable[_builtins.int] | None = ...,
+        looked: _builtins.bool = ...,
+        footprint: Global___Footprint | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["stamp", b"stamp"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["footprint", b"footprint", "stamp", b"stamp"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "candidates", b"candidates", "candidates_xy", b"candidates_xy", "named", b"named", "stamp", b"stamp"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "candidates", b"candidates", "candidates_xy", b"candidates_xy", "footprint", b"footprint", "looked", b"looked", "named", b"named", "stamp", b"stamp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Scan: _TypeAlias = Scan  # noqa: Y015
+
+@_typing.final
+class Footprint(_message.Message):
+    """As in core/messages.py. Outlines are lat, lon, lat, lon and so on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHOWN_FIELD_NUMBER: _builtins.int
+    SEARCHED_FIELD_NUMBER: _builtins.int
+    FLAW_FIELD_NUMBER: _builtins.int
+    flaw: _builtins.str
+    @_builtins.property
+    def shown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def searched(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        shown: _abc.Iterable[_builtins.float] | None = ...,
+        searched: _abc.Iterable[_builtins.float] | None = ...,
+        flaw: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flaw", b"flaw", "searched", b"searched", "shown", b"shown"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Footprint: _TypeAlias = Footprint  # noqa: Y015
+
+@_typing.final
+class Look(_message.Message):
+    """One picture that an uploaded patrol searched."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: _builtins.int
+    AIRCRAFT_FIELD_NUMBER: _builtins.int
+    FOOTPRINT_FIELD_NUMBER: _builtins.int
+    index: _builtins.int
+    @_builtins.property
+    def aircraft(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Its lat and lon, if they are known."""
+
+    @_builtins.property
+    def footprint(self) -> Global___Footprint: ...
+    def __init__(
+        self,
+        *,
+        index: _builtins.int = ...,
+        aircraft: _abc.Iterable[_builtins.float] | None = ...,
+        footprint: Global___Footprint | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["footprint", b"footprint"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aircraft", b"aircraft", "footprint", b"footprint", "index", b"index"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Look: _TypeAlias = Look  # noqa: Y015
 
 @_typing.final
 class LogEntry(_message.Message):
@@ -464,6 +594,7 @@ class Checkpoint(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
+    PUBLISHED_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     time: _builtins.float
     """Everything up to this time is recorded."""
@@ -471,6 +602,10 @@ class Checkpoint(_message.Message):
     """How many events a live feed has had."""
     @_builtins.property
     def open(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trail]: ...
+    @_builtins.property
+    def published(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
+        """As they were last published: the events that are open, and those that are merged into an open one."""
+
     def __init__(
         self,
         *,
@@ -478,10 +613,11 @@ class Checkpoint(_message.Message):
         time: _builtins.float = ...,
         events: _builtins.int = ...,
         open: _abc.Iterable[Global___Trail] | None = ...,
+        published: _abc.Iterable[_events_pb2.Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "events", b"events", "open", b"open", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "events", b"events", "open", b"open", "published", b"published", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -608,11 +744,14 @@ class PushedFrame(_message.Message):
     UTC_FIELD_NUMBER: _builtins.int
     POSE_FIELD_NUMBER: _builtins.int
     SESSION_FIELD_NUMBER: _builtins.int
+    UNTIMED_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     """A JPEG or PNG file."""
     utc: _builtins.float
     session: _builtins.str
     """Tells one client stream from another."""
+    untimed: _builtins.bool
+    """The sender gave no time, so `utc` is when it reached the gateway."""
     @_builtins.property
     def pose(self) -> _common_pb2.Pose: ...
     def __init__(
@@ -622,10 +761,11 @@ class PushedFrame(_message.Message):
         utc: _builtins.float = ...,
         pose: _common_pb2.Pose | None = ...,
         session: _builtins.str = ...,
+        untimed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pose", b"pose"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "pose", b"pose", "session", b"session", "utc", b"utc"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "pose", b"pose", "session", b"session", "untimed", b"untimed", "utc", b"utc"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -16,25 +18,6 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
-
-class _HeightKind:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _HeightKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_HeightKind.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    HEIGHT_KIND_UNSPECIFIED: _HeightKind.ValueType  # 0
-    HEIGHT_KIND_ABOVE_TAKE_OFF: _HeightKind.ValueType  # 1
-    HEIGHT_KIND_ABOVE_SEA_LEVEL: _HeightKind.ValueType  # 2
-    HEIGHT_KIND_ABOVE_ELLIPSOID: _HeightKind.ValueType  # 3
-
-class HeightKind(_HeightKind, metaclass=_HeightKindEnumTypeWrapper): ...
-
-HEIGHT_KIND_UNSPECIFIED: HeightKind.ValueType  # 0
-HEIGHT_KIND_ABOVE_TAKE_OFF: HeightKind.ValueType  # 1
-HEIGHT_KIND_ABOVE_SEA_LEVEL: HeightKind.ValueType  # 2
-HEIGHT_KIND_ABOVE_ELLIPSOID: HeightKind.ValueType  # 3
-Global___HeightKind: _TypeAlias = HeightKind  # noqa: Y015
 
 class _PixelFormat:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -87,58 +70,107 @@ Global___Box: _TypeAlias = Box  # noqa: Y015
 
 @_typing.final
 class Pose(_message.Message):
-    """Where a camera is and where it points. Angles are in degrees. Leave out what isn't known."""
+    """Where a camera is and where it points. Angles are in degrees. Leave out what isn't known: the feed's
+    `camera` settings fill the gaps.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     LAT_FIELD_NUMBER: _builtins.int
     LON_FIELD_NUMBER: _builtins.int
-    HEIGHT_M_FIELD_NUMBER: _builtins.int
-    HEIGHT_KIND_FIELD_NUMBER: _builtins.int
+    ABOVE_GROUND_M_FIELD_NUMBER: _builtins.int
+    ABOVE_TAKE_OFF_M_FIELD_NUMBER: _builtins.int
+    ABOVE_SEA_M_FIELD_NUMBER: _builtins.int
+    ABOVE_ELLIPSOID_M_FIELD_NUMBER: _builtins.int
     YAW_FIELD_NUMBER: _builtins.int
     PITCH_FIELD_NUMBER: _builtins.int
     ROLL_FIELD_NUMBER: _builtins.int
+    COURSE_FIELD_NUMBER: _builtins.int
     HORIZONTAL_FOV_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    GROUND_ABOVE_SEA_M_FIELD_NUMBER: _builtins.int
     POSITION_ERROR_M_FIELD_NUMBER: _builtins.int
-    ANGLE_ERROR_FIELD_NUMBER: _builtins.int
+    HEIGHT_ERROR_M_FIELD_NUMBER: _builtins.int
+    ALTITUDE_ERROR_M_FIELD_NUMBER: _builtins.int
+    YAW_ERROR_FIELD_NUMBER: _builtins.int
+    TILT_ERROR_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     lat: _builtins.float
     lon: _builtins.float
-    height_m: _builtins.float
-    height_kind: Global___HeightKind.ValueType
+    above_ground_m: _builtins.float
+    """Give each kind of height that is known."""
+    above_take_off_m: _builtins.float
+    above_sea_m: _builtins.float
+    above_ellipsoid_m: _builtins.float
     yaw: _builtins.float
     """Clockwise from true north."""
     pitch: _builtins.float
     """Up from the horizon; -90 looks straight down."""
     roll: _builtins.float
-    """Clockwise, seen from behind the camera."""
+    """Positive when the picture's right side dips."""
+    course: _builtins.float
+    """The direction of travel, clockwise from true north."""
     horizontal_fov: _builtins.float
+    ground_above_sea_m: _builtins.float
+    """Of the ground where the camera looks."""
     position_error_m: _builtins.float
-    """95% bounds."""
-    angle_error: _builtins.float
+    """95% bounds. The defaults are those of a consumer drone without RTK."""
+    height_error_m: _builtins.float
+    """Of a height above the ground or the take-off point."""
+    altitude_error_m: _builtins.float
+    """Of a height above the sea or the ellipsoid."""
+    yaw_error: _builtins.float
+    tilt_error: _builtins.float
+    """Of pitch and of roll."""
+    @_builtins.property
+    def lens(self) -> Global___Lens: ...
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was assumed, corrected or dropped, in words for the user."""
+
     def __init__(
         self,
         *,
         lat: _builtins.float | None = ...,
         lon: _builtins.float | None = ...,
-        height_m: _builtins.float | None = ...,
-        height_kind: Global___HeightKind.ValueType = ...,
+        above_ground_m: _builtins.float | None = ...,
+        above_take_off_m: _builtins.float | None = ...,
+        above_sea_m: _builtins.float | None = ...,
+        above_ellipsoid_m: _builtins.float | None = ...,
         yaw: _builtins.float | None = ...,
         pitch: _builtins.float | None = ...,
         roll: _builtins.float | None = ...,
-        horizontal_fov: _builtins.float | None = ...,
+        course: _builtins.float | None = ...,
+        horizontal_fov: _builtins.float = ...,
+        lens: Global___Lens | None = ...,
+        ground_above_sea_m: _builtins.float | None = ...,
         position_error_m: _builtins.float | None = ...,
-        angle_error: _builtins.float | None = ...,
+        height_error_m: _builtins.float | None = ...,
+        altitude_error_m: _builtins.float | None = ...,
+        yaw_error: _builtins.float | None = ...,
+        tilt_error: _builtins.float | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_angle_error", b"_angle_error", "_height_m", b"_height_m", "_horizontal_fov", b"_horizontal_fov", "_lat", b"_lat", "_lon", b"_lon", "_pitch", b"_pitch", "_position_error_m", b"_position_error_m", "_roll", b"_roll", "_yaw", b"_yaw", "angle_error", b"angle_error", "height_m", b"height_m", "horizontal_fov", b"horizontal_fov", "lat", b"lat", "lon", b"lon", "pitch", b"pitch", "position_error_m", b"position_error_m", "roll", b"roll", "yaw", b"yaw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_above_take_off_m", b"_above_take_off_m", "_altitude_error_m", b"_altitude_error_m", "_course", b"_course", "_ground_above_sea_m", b"_ground_above_sea_m", "_height_error_m", b"_height_error_m", "_lat", b"_lat", "_lon", b"_lon", "_pitch", b"_pitch", "_position_error_m", b"_position_error_m", "_roll", b"_roll", "_tilt_error", b"_tilt_error", "_yaw", b"_yaw", "_yaw_error", b"_yaw_error", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "above_take_off_m", b"above_take_off_m", "altitude_error_m", b"altitude_error_m", "course", b"course", "ground_above_sea_m", b"ground_above_sea_m", "height_error_m", b"height_error_m", "horizontal_fov", b"horizontal_fov", "lat", b"lat", "lens", b"lens", "lon", b"lon", "optics", b"optics", "pitch", b"pitch", "position_error_m", b"position_error_m", "roll", b"roll", "tilt_error", b"tilt_error", "yaw", b"yaw", "yaw_error", b"yaw_error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_angle_error", b"_angle_error", "_height_m", b"_height_m", "_horizontal_fov", b"_horizontal_fov", "_lat", b"_lat", "_lon", b"_lon", "_pitch", b"_pitch", "_position_error_m", b"_position_error_m", "_roll", b"_roll", "_yaw", b"_yaw", "angle_error", b"angle_error", "height_kind", b"height_kind", "height_m", b"height_m", "horizontal_fov", b"horizontal_fov", "lat", b"lat", "lon", b"lon", "pitch", b"pitch", "position_error_m", b"position_error_m", "roll", b"roll", "yaw", b"yaw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_above_take_off_m", b"_above_take_off_m", "_altitude_error_m", b"_altitude_error_m", "_course", b"_course", "_ground_above_sea_m", b"_ground_above_sea_m", "_height_error_m", b"_height_error_m", "_lat", b"_lat", "_lon", b"_lon", "_pitch", b"_pitch", "_position_error_m", b"_position_error_m", "_roll", b"_roll", "_tilt_error", b"_tilt_error", "_yaw", b"_yaw", "_yaw_error", b"_yaw_error", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "above_take_off_m", b"above_take_off_m", "altitude_error_m", b"altitude_error_m", "course", b"course", "ground_above_sea_m", b"ground_above_sea_m", "height_error_m", b"height_error_m", "horizontal_fov", b"horizontal_fov", "lat", b"lat", "lens", b"lens", "lon", b"lon", "notes", b"notes", "optics", b"optics", "pitch", b"pitch", "position_error_m", b"position_error_m", "roll", b"roll", "tilt_error", b"tilt_error", "yaw", b"yaw", "yaw_error", b"yaw_error"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__angle_error: _TypeAlias = _typing.Literal["angle_error"]  # noqa: Y015
-    _WhichOneofArgType__angle_error: _TypeAlias = _typing.Literal["_angle_error", b"_angle_error"]  # noqa: Y015
-    _WhichOneofReturnType__height_m: _TypeAlias = _typing.Literal["height_m"]  # noqa: Y015
-    _WhichOneofArgType__height_m: _TypeAlias = _typing.Literal["_height_m", b"_height_m"]  # noqa: Y015
-    _WhichOneofReturnType__horizontal_fov: _TypeAlias = _typing.Literal["horizontal_fov"]  # noqa: Y015
-    _WhichOneofArgType__horizontal_fov: _TypeAlias = _typing.Literal["_horizontal_fov", b"_horizontal_fov"]  # noqa: Y015
+    _WhichOneofReturnType__above_ellipsoid_m: _TypeAlias = _typing.Literal["above_ellipsoid_m"]  # noqa: Y015
+    _WhichOneofArgType__above_ellipsoid_m: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m"]  # noqa: Y015
+    _WhichOneofReturnType__above_ground_m: _TypeAlias = _typing.Literal["above_ground_m"]  # noqa: Y015
+    _WhichOneofArgType__above_ground_m: _TypeAlias = _typing.Literal["_above_ground_m", b"_above_ground_m"]  # noqa: Y015
+    _WhichOneofReturnType__above_sea_m: _TypeAlias = _typing.Literal["above_sea_m"]  # noqa: Y015
+    _WhichOneofArgType__above_sea_m: _TypeAlias = _typing.Literal["_above_sea_m", b"_above_sea_m"]  # noqa: Y015
+    _WhichOneofReturnType__above_take_off_m: _TypeAlias = _typing.Literal["above_take_off_m"]  # noqa: Y015
+    _WhichOneofArgType__above_take_off_m: _TypeAlias = _typing.Literal["_above_take_off_m", b"_above_take_off_m"]  # noqa: Y015
+    _WhichOneofReturnType__altitude_error_m: _TypeAlias = _typing.Literal["altitude_error_m"]  # noqa: Y015
+    _WhichOneofArgType__altitude_error_m: _TypeAlias = _typing.Literal["_altitude_error_m", b"_altitude_error_m"]  # noqa: Y015
+    _WhichOneofReturnType__course: _TypeAlias = _typing.Literal["course"]  # noqa: Y015
+    _WhichOneofArgType__course: _TypeAlias = _typing.Literal["_course", b"_course"]  # noqa: Y015
+    _WhichOneofReturnType__ground_above_sea_m: _TypeAlias = _typing.Literal["ground_above_sea_m"]  # noqa: Y015
+    _WhichOneofArgType__ground_above_sea_m: _TypeAlias = _typing.Literal["_ground_above_sea_m", b"_ground_above_sea_m"]  # noqa: Y015
+    _WhichOneofReturnType__height_error_m: _TypeAlias = _typing.Literal["height_error_m"]  # noqa: Y015
+    _WhichOneofArgType__height_error_m: _TypeAlias = _typing.Literal["_height_error_m", b"_height_error_m"]  # noqa: Y015
     _WhichOneofReturnType__lat: _TypeAlias = _typing.Literal["lat"]  # noqa: Y015
     _WhichOneofArgType__lat: _TypeAlias = _typing.Literal["_lat", b"_lat"]  # noqa: Y015
     _WhichOneofReturnType__lon: _TypeAlias = _typing.Literal["lon"]  # noqa: Y015
@@ -149,14 +181,30 @@ class Pose(_message.Message):
     _WhichOneofArgType__position_error_m: _TypeAlias = _typing.Literal["_position_error_m", b"_position_error_m"]  # noqa: Y015
     _WhichOneofReturnType__roll: _TypeAlias = _typing.Literal["roll"]  # noqa: Y015
     _WhichOneofArgType__roll: _TypeAlias = _typing.Literal["_roll", b"_roll"]  # noqa: Y015
+    _WhichOneofReturnType__tilt_error: _TypeAlias = _typing.Literal["tilt_error"]  # noqa: Y015
+    _WhichOneofArgType__tilt_error: _TypeAlias = _typing.Literal["_tilt_error", b"_tilt_error"]  # noqa: Y015
     _WhichOneofReturnType__yaw: _TypeAlias = _typing.Literal["yaw"]  # noqa: Y015
     _WhichOneofArgType__yaw: _TypeAlias = _typing.Literal["_yaw", b"_yaw"]  # noqa: Y015
+    _WhichOneofReturnType__yaw_error: _TypeAlias = _typing.Literal["yaw_error"]  # noqa: Y015
+    _WhichOneofArgType__yaw_error: _TypeAlias = _typing.Literal["_yaw_error", b"_yaw_error"]  # noqa: Y015
+    _WhichOneofReturnType_optics: _TypeAlias = _typing.Literal["horizontal_fov", "lens"]  # noqa: Y015
+    _WhichOneofArgType_optics: _TypeAlias = _typing.Literal["optics", b"optics"]  # noqa: Y015
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__angle_error) -> _WhichOneofReturnType__angle_error | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_ellipsoid_m) -> _WhichOneofReturnType__above_ellipsoid_m | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__height_m) -> _WhichOneofReturnType__height_m | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_ground_m) -> _WhichOneofReturnType__above_ground_m | None: ...
     @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__horizontal_fov) -> _WhichOneofReturnType__horizontal_fov | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_sea_m) -> _WhichOneofReturnType__above_sea_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_take_off_m) -> _WhichOneofReturnType__above_take_off_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__altitude_error_m) -> _WhichOneofReturnType__altitude_error_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__course) -> _WhichOneofReturnType__course | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ground_above_sea_m) -> _WhichOneofReturnType__ground_above_sea_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__height_error_m) -> _WhichOneofReturnType__height_error_m | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lat) -> _WhichOneofReturnType__lat | None: ...
     @_typing.overload
@@ -168,9 +216,58 @@ class Pose(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__roll) -> _WhichOneofReturnType__roll | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tilt_error) -> _WhichOneofReturnType__tilt_error | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__yaw) -> _WhichOneofReturnType__yaw | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__yaw_error) -> _WhichOneofReturnType__yaw_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_optics) -> _WhichOneofReturnType_optics | None: ...
 
 Global___Pose: _TypeAlias = Pose  # noqa: Y015
+
+@_typing.final
+class Lens(_message.Message):
+    """Lengths are in widths of the displayed picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FX_FIELD_NUMBER: _builtins.int
+    FY_FIELD_NUMBER: _builtins.int
+    CX_FIELD_NUMBER: _builtins.int
+    CY_FIELD_NUMBER: _builtins.int
+    DISTORTION_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    fx: _builtins.float
+    fy: _builtins.float
+    cx: _builtins.float
+    """Of the principal point, from the picture's centre."""
+    cy: _builtins.float
+    error: _builtins.float
+    """A 95% bound on the focal length, as a share of it."""
+    @_builtins.property
+    def distortion(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In OpenCV's order: k1, k2, p1, p2, k3 and so on."""
+
+    def __init__(
+        self,
+        *,
+        fx: _builtins.float = ...,
+        fy: _builtins.float = ...,
+        cx: _builtins.float = ...,
+        cy: _builtins.float = ...,
+        distortion: _abc.Iterable[_builtins.float] | None = ...,
+        error: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "error", b"error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "cx", b"cx", "cy", b"cy", "distortion", b"distortion", "error", b"error", "fx", b"fx", "fy", b"fy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
+    _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+
+Global___Lens: _TypeAlias = Lens  # noqa: Y015
 
 @_typing.final
 class Picture(_message.Message):

@@ -24,19 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lowsky/v1/detector.proto\x12\tlowsky.v1\"J\n\x07Regions\x12\r\n\x05\x63rops\x18\x01 \x01(\x0c\x12\r\n\x05paths\x18\x02 \x01(\x0c\x12\x12\n\ncentres_xy\x18\x03 \x01(\x0c\x12\r\n\x05steps\x18\x04 \x01(\x0c\"H\n\x12NameRegionsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07regions\x18\x02 \x01(\x0b\x32\x12.lowsky.v1.Regions\"&\n\x13NameRegionsResponse\x12\x0f\n\x07\x61nswers\x18\x01 \x01(\x0c\x32_\n\x0f\x44\x65tectorService\x12L\n\x0bNameRegions\x12\x1d.lowsky.v1.NameRegionsRequest\x1a\x1e.lowsky.v1.NameRegionsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lowsky/v1/detector.proto\x12\tlowsky.v1\"\x8e\x01\n\x07Regions\x12\r\n\x05\x63rops\x18\x01 \x01(\x0c\x12\r\n\x05paths\x18\x02 \x01(\x0c\x12\x12\n\ncentres_xy\x18\x03 \x01(\x0c\x12\r\n\x05steps\x18\x04 \x01(\x0c\x12\x10\n\x08sizes_wh\x18\x05 \x01(\x0c\x12\r\n\x05slots\x18\x06 \x01(\x0c\x12\x12\n\ncrop_shape\x18\x07 \x03(\r\x12\r\n\x05tiled\x18\x08 \x01(\x08\"H\n\x12NameRegionsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x07regions\x18\x02 \x01(\x0b\x32\x12.lowsky.v1.Regions\"&\n\x13NameRegionsResponse\x12\x0f\n\x07\x61nswers\x18\x01 \x01(\x0c\x32_\n\x0f\x44\x65tectorService\x12L\n\x0bNameRegions\x12\x1d.lowsky.v1.NameRegionsRequest\x1a\x1e.lowsky.v1.NameRegionsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lowsky.v1.detector_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REGIONS']._serialized_start=39
-  _globals['_REGIONS']._serialized_end=113
-  _globals['_NAMEREGIONSREQUEST']._serialized_start=115
-  _globals['_NAMEREGIONSREQUEST']._serialized_end=187
-  _globals['_NAMEREGIONSRESPONSE']._serialized_start=189
-  _globals['_NAMEREGIONSRESPONSE']._serialized_end=227
-  _globals['_DETECTORSERVICE']._serialized_start=229
-  _globals['_DETECTORSERVICE']._serialized_end=324
+  _globals['_REGIONS']._serialized_start=40
+  _globals['_REGIONS']._serialized_end=182
+  _globals['_NAMEREGIONSREQUEST']._serialized_start=184
+  _globals['_NAMEREGIONSREQUEST']._serialized_end=256
+  _globals['_NAMEREGIONSRESPONSE']._serialized_start=258
+  _globals['_NAMEREGIONSRESPONSE']._serialized_end=296
+  _globals['_DETECTORSERVICE']._serialized_start=298
+  _globals['_DETECTORSERVICE']._serialized_end=393
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -26,12 +28,24 @@ class Regions(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     CENTRES_XY_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    SIZES_WH_FIELD_NUMBER: _builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
+    CROP_SHAPE_FIELD_NUMBER: _builtins.int
+    TILED_FIELD_NUMBER: _builtins.int
     crops: _builtins.bytes
     """uint8."""
     paths: _builtins.bytes
     """float32, like the rest."""
     centres_xy: _builtins.bytes
     steps: _builtins.bytes
+    sizes_wh: _builtins.bytes
+    slots: _builtins.bytes
+    """int32."""
+    tiled: _builtins.bool
+    @_builtins.property
+    def crop_shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Of one crop."""
+
     def __init__(
         self,
         *,
@@ -39,10 +53,14 @@ class Regions(_message.Message):
         paths: _builtins.bytes = ...,
         centres_xy: _builtins.bytes = ...,
         steps: _builtins.bytes = ...,
+        sizes_wh: _builtins.bytes = ...,
+        slots: _builtins.bytes = ...,
+        crop_shape: _abc.Iterable[_builtins.int] | None = ...,
+        tiled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["centres_xy", b"centres_xy", "crops", b"crops", "paths", b"paths", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centres_xy", b"centres_xy", "crop_shape", b"crop_shape", "crops", b"crops", "paths", b"paths", "sizes_wh", b"sizes_wh", "slots", b"slots", "steps", b"steps", "tiled", b"tiled"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -77,7 +95,9 @@ class NameRegionsResponse(_message.Message):
 
     ANSWERS_FIELD_NUMBER: _builtins.int
     answers: _builtins.bytes
-    """float32, one row for each region: flying, each class, then the box in the picture's pixels."""
+    """float32, one row for each region: flying, each class, then the box in the picture's pixels.
+    A tile has a fixed number of such rows, and those that are left over start with 0.
+    """
     def __init__(
         self,
         *,

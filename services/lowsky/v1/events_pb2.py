@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from lowsky.v1 import common_pb2 as lowsky_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16lowsky/v1/events.proto\x12\tlowsky.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16lowsky/v1/common.proto\"\xeb\x03\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\x0c\n\x04\x66\x65\x65\x64\x18\x03 \x01(\t\x12\r\n\x05label\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\r\n\x05start\x18\x06 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x07 \x01(\x01\x12\x17\n\nalert_time\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\nstarted_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nalerted_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x63losed\x18\x0c \x01(\x08\x12\x1b\n\x03\x62ox\x18\r \x01(\x0b\x32\x0e.lowsky.v1.Box\x12$\n\x0b\x63\x61mera_pose\x18\x0e \x01(\x0b\x32\x0f.lowsky.v1.Pose\x12\r\n\x05model\x18\x0f \x01(\t\x12%\n\x08\x65vidence\x18\x10 \x01(\x0b\x32\x13.lowsky.v1.Evidence\x12\x0c\n\x04held\x18\x11 \x01(\x08\x12/\n\x0brecorded_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_alert_time\"g\n\x08\x45vidence\x12\x10\n\x08\x63omplete\x18\x01 \x01(\x08\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12\x1e\n\x05\x63lips\x18\x03 \x03(\x0b\x32\x0f.lowsky.v1.Clip\"\x91\x01\n\x04\x43lip\x12&\n\x05video\x18\x01 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12&\n\x05\x62oxes\x18\x02 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12\r\n\x05start\x18\x03 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x01\x12\r\n\x05width\x18\x05 \x01(\r\x12\x0e\n\x06height\x18\x06 \x01(\r\"G\n\x0c\x45videnceFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x0b\n\x03key\x18\x04 \x01(\t\"\xa8\x01\n\x0b\x45ventFilter\x12\x0c\n\x04\x66\x65\x65\x64\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0bonly_alerts\x18\x03 \x01(\x08\x12\x11\n\tonly_held\x18\x04 \x01(\x08\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"L\n\x12WatchEventsRequest\x12&\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x16.lowsky.v1.EventFilter\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"F\n\x13WatchEventsResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"b\n\x11ListEventsRequest\x12&\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x16.lowsky.v1.EventFilter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"_\n\x12ListEventsResponse\x12 \n\x06\x65vents\x18\x01 \x03(\x0b\x32\x10.lowsky.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t\"\x1d\n\x0fGetEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x10GetEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\"3\n\x17\x44ownloadEvidenceRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\")\n\x18\x44ownloadEvidenceResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"/\n\x10HoldEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07release\x18\x02 \x01(\x08\"4\n\x11HoldEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\" \n\x12VerifyEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\">\n\x13VerifyEventResponse\x12\x15\n\rfiles_checked\x18\x01 \x01(\r\x12\x10\n\x08problems\x18\x02 \x03(\t\"\x15\n\x13RebuildIndexRequest\"F\n\x14RebuildIndexResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x04\x12\x0c\n\x04held\x18\x02 \x01(\x04\x12\x10\n\x08problems\x18\x03 \x03(\t2\xb6\x04\n\x0c\x45ventService\x12N\n\x0bWatchEvents\x12\x1d.lowsky.v1.WatchEventsRequest\x1a\x1e.lowsky.v1.WatchEventsResponse0\x01\x12I\n\nListEvents\x12\x1c.lowsky.v1.ListEventsRequest\x1a\x1d.lowsky.v1.ListEventsResponse\x12\x43\n\x08GetEvent\x12\x1a.lowsky.v1.GetEventRequest\x1a\x1b.lowsky.v1.GetEventResponse\x12]\n\x10\x44ownloadEvidence\x12\".lowsky.v1.DownloadEvidenceRequest\x1a#.lowsky.v1.DownloadEvidenceResponse0\x01\x12\x46\n\tHoldEvent\x12\x1b.lowsky.v1.HoldEventRequest\x1a\x1c.lowsky.v1.HoldEventResponse\x12L\n\x0bVerifyEvent\x12\x1d.lowsky.v1.VerifyEventRequest\x1a\x1e.lowsky.v1.VerifyEventResponse\x12Q\n\x0cRebuildIndex\x12\x1e.lowsky.v1.RebuildIndexRequest\x1a\x1f.lowsky.v1.RebuildIndexResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16lowsky/v1/events.proto\x12\tlowsky.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16lowsky/v1/common.proto\"\xa0\t\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\x0c\n\x04\x66\x65\x65\x64\x18\x03 \x01(\t\x12\r\n\x05label\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\r\n\x05start\x18\x06 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x07 \x01(\x01\x12\x17\n\nalert_time\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\nstarted_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nalerted_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x63losed\x18\x0c \x01(\x08\x12\x1b\n\x03\x62ox\x18\r \x01(\x0b\x32\x0e.lowsky.v1.Box\x12$\n\x0b\x63\x61mera_pose\x18\x0e \x01(\x0b\x32\x0f.lowsky.v1.Pose\x12\r\n\x05model\x18\x0f \x01(\t\x12%\n\x08\x65vidence\x18\x10 \x01(\x0b\x32\x13.lowsky.v1.Evidence\x12\x0c\n\x04held\x18\x11 \x01(\x08\x12/\n\x0brecorded_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04rule\x18\x13 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08severity\x18\x14 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0bmerged_into\x18\x15 \x01(\tH\x03\x88\x01\x01\x12\x0e\n\x06merged\x18\x16 \x03(\t\x12\r\n\x05photo\x18\x17 \x01(\t\x12\x14\n\x07\x62\x65\x61ring\x18\x1e \x01(\x01H\x04\x88\x01\x01\x12\x16\n\televation\x18\x1f \x01(\x01H\x05\x88\x01\x01\x12\x10\n\x03lat\x18  \x01(\x01H\x06\x88\x01\x01\x12\x10\n\x03lon\x18! \x01(\x01H\x07\x88\x01\x01\x12\x14\n\x07\x65rror_m\x18\" \x01(\x01H\x08\x88\x01\x01\x12\x1b\n\x0e\x61\x62ove_ground_m\x18# \x01(\x01H\t\x88\x01\x01\x12\x18\n\x0b\x61\x62ove_sea_m\x18$ \x01(\x01H\n\x88\x01\x01\x12\x1e\n\x11\x61\x62ove_ellipsoid_m\x18% \x01(\x01H\x0b\x88\x01\x01\x12\x16\n\tspeed_m_s\x18& \x01(\x01H\x0c\x88\x01\x01\x12\x14\n\x07heading\x18\' \x01(\x01H\r\x88\x01\x01\x12\x11\n\x04zone\x18( \x01(\tH\x0e\x88\x01\x01\x12\x11\n\x04line\x18) \x01(\tH\x0f\x88\x01\x01\x12\x17\n\ndistance_m\x18* \x01(\x01H\x10\x88\x01\x01\x12\x17\n\nchainage_m\x18+ \x01(\x01H\x11\x88\x01\x01\x12\x1a\n\rposition_note\x18, \x01(\tH\x12\x88\x01\x01\x42\r\n\x0b_alert_timeB\x07\n\x05_ruleB\x0b\n\t_severityB\x0e\n\x0c_merged_intoB\n\n\x08_bearingB\x0c\n\n_elevationB\x06\n\x04_latB\x06\n\x04_lonB\n\n\x08_error_mB\x11\n\x0f_above_ground_mB\x0e\n\x0c_above_sea_mB\x14\n\x12_above_ellipsoid_mB\x0c\n\n_speed_m_sB\n\n\x08_headingB\x07\n\x05_zoneB\x07\n\x05_lineB\r\n\x0b_distance_mB\r\n\x0b_chainage_mB\x10\n\x0e_position_note\"\x92\x01\n\x08\x45vidence\x12\x10\n\x08\x63omplete\x18\x01 \x01(\x08\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12\x1e\n\x05\x63lips\x18\x03 \x03(\x0b\x32\x0f.lowsky.v1.Clip\x12)\n\x08\x63lose_up\x18\x04 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\"\x91\x01\n\x04\x43lip\x12&\n\x05video\x18\x01 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12&\n\x05\x62oxes\x18\x02 \x01(\x0b\x32\x17.lowsky.v1.EvidenceFile\x12\r\n\x05start\x18\x03 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x04 \x01(\x01\x12\r\n\x05width\x18\x05 \x01(\r\x12\x0e\n\x06height\x18\x06 \x01(\r\"G\n\x0c\x45videnceFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x0b\n\x03key\x18\x04 \x01(\t\"\xdd\x01\n\x0b\x45ventFilter\x12\x0c\n\x04\x66\x65\x65\x64\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0bonly_alerts\x18\x03 \x01(\x08\x12\x11\n\tonly_held\x18\x04 \x01(\x08\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04zone\x18\x07 \x01(\t\x12\x10\n\x08severity\x18\x08 \x01(\t\x12\x13\n\x0bwith_merged\x18\t \x01(\x08\"L\n\x12WatchEventsRequest\x12&\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x16.lowsky.v1.EventFilter\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"F\n\x13WatchEventsResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"b\n\x11ListEventsRequest\x12&\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x16.lowsky.v1.EventFilter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"_\n\x12ListEventsResponse\x12 \n\x06\x65vents\x18\x01 \x03(\x0b\x32\x10.lowsky.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t\"\x1d\n\x0fGetEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x10GetEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\"3\n\x17\x44ownloadEvidenceRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\")\n\x18\x44ownloadEvidenceResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"/\n\x10HoldEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07release\x18\x02 \x01(\x08\"4\n\x11HoldEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.lowsky.v1.Event\" \n\x12VerifyEventRequest\x12\n\n\x02id\x18\x01 \x01(\t\">\n\x13VerifyEventResponse\x12\x15\n\rfiles_checked\x18\x01 \x01(\r\x12\x10\n\x08problems\x18\x02 \x03(\t\"\x15\n\x13RebuildIndexRequest\"F\n\x14RebuildIndexResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x04\x12\x0c\n\x04held\x18\x02 \x01(\x04\x12\x10\n\x08problems\x18\x03 \x03(\t2\xb6\x04\n\x0c\x45ventService\x12N\n\x0bWatchEvents\x12\x1d.lowsky.v1.WatchEventsRequest\x1a\x1e.lowsky.v1.WatchEventsResponse0\x01\x12I\n\nListEvents\x12\x1c.lowsky.v1.ListEventsRequest\x1a\x1d.lowsky.v1.ListEventsResponse\x12\x43\n\x08GetEvent\x12\x1a.lowsky.v1.GetEventRequest\x1a\x1b.lowsky.v1.GetEventResponse\x12]\n\x10\x44ownloadEvidence\x12\".lowsky.v1.DownloadEvidenceRequest\x1a#.lowsky.v1.DownloadEvidenceResponse0\x01\x12\x46\n\tHoldEvent\x12\x1b.lowsky.v1.HoldEventRequest\x1a\x1c.lowsky.v1.HoldEventResponse\x12L\n\x0bVerifyEvent\x12\x1d.lowsky.v1.VerifyEventRequest\x1a\x1e.lowsky.v1.VerifyEventResponse\x12Q\n\x0cRebuildIndex\x12\x1e.lowsky.v1.RebuildIndexRequest\x1a\x1f.lowsky.v1.RebuildIndexResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,43 +34,43 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lowsky.v1.events_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EVENT']._serialized_start=95
-  _globals['_EVENT']._serialized_end=586
-  _globals['_EVIDENCE']._serialized_start=588
-  _globals['_EVIDENCE']._serialized_end=691
-  _globals['_CLIP']._serialized_start=694
-  _globals['_CLIP']._serialized_end=839
-  _globals['_EVIDENCEFILE']._serialized_start=841
-  _globals['_EVIDENCEFILE']._serialized_end=912
-  _globals['_EVENTFILTER']._serialized_start=915
-  _globals['_EVENTFILTER']._serialized_end=1083
-  _globals['_WATCHEVENTSREQUEST']._serialized_start=1085
-  _globals['_WATCHEVENTSREQUEST']._serialized_end=1161
-  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1163
-  _globals['_WATCHEVENTSRESPONSE']._serialized_end=1233
-  _globals['_LISTEVENTSREQUEST']._serialized_start=1235
-  _globals['_LISTEVENTSREQUEST']._serialized_end=1333
-  _globals['_LISTEVENTSRESPONSE']._serialized_start=1335
-  _globals['_LISTEVENTSRESPONSE']._serialized_end=1430
-  _globals['_GETEVENTREQUEST']._serialized_start=1432
-  _globals['_GETEVENTREQUEST']._serialized_end=1461
-  _globals['_GETEVENTRESPONSE']._serialized_start=1463
-  _globals['_GETEVENTRESPONSE']._serialized_end=1514
-  _globals['_DOWNLOADEVIDENCEREQUEST']._serialized_start=1516
-  _globals['_DOWNLOADEVIDENCEREQUEST']._serialized_end=1567
-  _globals['_DOWNLOADEVIDENCERESPONSE']._serialized_start=1569
-  _globals['_DOWNLOADEVIDENCERESPONSE']._serialized_end=1610
-  _globals['_HOLDEVENTREQUEST']._serialized_start=1612
-  _globals['_HOLDEVENTREQUEST']._serialized_end=1659
-  _globals['_HOLDEVENTRESPONSE']._serialized_start=1661
-  _globals['_HOLDEVENTRESPONSE']._serialized_end=1713
-  _globals['_VERIFYEVENTREQUEST']._serialized_start=1715
-  _globals['_VERIFYEVENTREQUEST']._serialized_end=1747
-  _globals['_VERIFYEVENTRESPONSE']._serialized_start=1749
-  _globals['_VERIFYEVENTRESPONSE']._serialized_end=1811
-  _globals['_REBUILDINDEXREQUEST']._serialized_start=1813
-  _globals['_REBUILDINDEXREQUEST']._serialized_end=1834
-  _globals['_REBUILDINDEXRESPONSE']._serialized_start=1836
-  _globals['_REBUILDINDEXRESPONSE']._serialized_end=1906
-  _globals['_EVENTSERVICE']._serialized_start=1909
-  _globals['_EVENTSERVICE']._serialized_end=2475
+  _globals['_EVENT']._serialized_end=1279
+  _globals['_EVIDENCE']._serialized_start=1282
+  _globals['_EVIDENCE']._serialized_end=1428
+  _globals['_CLIP']._serialized_start=1431
+  _globals['_CLIP']._serialized_end=1576
+  _globals['_EVIDENCEFILE']._serialized_start=1578
+  _globals['_EVIDENCEFILE']._serialized_end=1649
+  _globals['_EVENTFILTER']._serialized_start=1652
+  _globals['_EVENTFILTER']._serialized_end=1873
+  _globals['_WATCHEVENTSREQUEST']._serialized_start=1875
+  _globals['_WATCHEVENTSREQUEST']._serialized_end=1951
+  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1953
+  _globals['_WATCHEVENTSRESPONSE']._serialized_end=2023
+  _globals['_LISTEVENTSREQUEST']._serialized_start=2025
+  _globals['_LISTEVENTSREQUEST']._serialized_end=2123
+  _globals['_LISTEVENTSRESPONSE']._serialized_start=2125
+  _globals['_LISTEVENTSRESPONSE']._serialized_end=2220
+  _globals['_GETEVENTREQUEST']._serialized_start=2222
+  _globals['_GETEVENTREQUEST']._serialized_end=2251
+  _globals['_GETEVENTRESPONSE']._serialized_start=2253
+  _globals['_GETEVENTRESPONSE']._serialized_end=2304
+  _globals['_DOWNLOADEVIDENCEREQUEST']._serialized_start=2306
+  _globals['_DOWNLOADEVIDENCEREQUEST']._serialized_end=2357
+  _globals['_DOWNLOADEVIDENCERESPONSE']._serialized_start=2359
+  _globals['_DOWNLOADEVIDENCERESPONSE']._serialized_end=2400
+  _globals['_HOLDEVENTREQUEST']._serialized_start=2402
+  _globals['_HOLDEVENTREQUEST']._serialized_end=2449
+  _globals['_HOLDEVENTRESPONSE']._serialized_start=2451
+  _globals['_HOLDEVENTRESPONSE']._serialized_end=2503
+  _globals['_VERIFYEVENTREQUEST']._serialized_start=2505
+  _globals['_VERIFYEVENTREQUEST']._serialized_end=2537
+  _globals['_VERIFYEVENTRESPONSE']._serialized_start=2539
+  _globals['_VERIFYEVENTRESPONSE']._serialized_end=2601
+  _globals['_REBUILDINDEXREQUEST']._serialized_start=2603
+  _globals['_REBUILDINDEXREQUEST']._serialized_end=2624
+  _globals['_REBUILDINDEXRESPONSE']._serialized_start=2626
+  _globals['_REBUILDINDEXRESPONSE']._serialized_end=2696
+  _globals['_EVENTSERVICE']._serialized_start=2699
+  _globals['_EVENTSERVICE']._serialized_end=3265
 # @@protoc_insertion_point(module_scope)

@@ -44,23 +44,74 @@ class Event(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
     RECORDED_AT_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    SEVERITY_FIELD_NUMBER: _builtins.int
+    MERGED_INTO_FIELD_NUMBER: _builtins.int
+    MERGED_FIELD_NUMBER: _builtins.int
+    PHOTO_FIELD_NUMBER: _builtins.int
+    BEARING_FIELD_NUMBER: _builtins.int
+    ELEVATION_FIELD_NUMBER: _builtins.int
+    LAT_FIELD_NUMBER: _builtins.int
+    LON_FIELD_NUMBER: _builtins.int
+    ERROR_M_FIELD_NUMBER: _builtins.int
+    ABOVE_GROUND_M_FIELD_NUMBER: _builtins.int
+    ABOVE_SEA_M_FIELD_NUMBER: _builtins.int
+    ABOVE_ELLIPSOID_M_FIELD_NUMBER: _builtins.int
+    SPEED_M_S_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    ZONE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    DISTANCE_M_FIELD_NUMBER: _builtins.int
+    CHAINAGE_M_FIELD_NUMBER: _builtins.int
+    POSITION_NOTE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
-    """Rises when it opens, alerts, closes, gains evidence, or is held or released."""
+    """Rises when it opens, alerts, moves, is merged, closes, gains evidence, or is held or released."""
     feed: _builtins.str
     """The feed's id."""
     label: _builtins.str
     score: _builtins.float
     start: _builtins.float
-    """Seconds from a file's start, or from when a live feed was added."""
+    """Seconds from a file's start or a flight's first photo, or from when a live feed was added."""
     end: _builtins.float
     alert_time: _builtins.float
     closed: _builtins.bool
     model: _builtins.str
     held: _builtins.bool
+    rule: _builtins.str
+    """The name of the rule that gave its severity."""
+    severity: _builtins.str
+    """The worst that it reached: "low", "medium", "high" or "critical"."""
+    merged_into: _builtins.str
+    """The event of which this one is another view."""
+    photo: _builtins.str
+    """In a flight of photos, the name of the one that shows it best."""
+    bearing: _builtins.float
+    """Where it was last placed. What the inputs can't support is absent. Angles are in degrees.
+    From the camera, clockwise from true north.
+    """
+    elevation: _builtins.float
+    """From the camera, up from the horizon."""
+    lat: _builtins.float
+    lon: _builtins.float
+    error_m: _builtins.float
+    """A 95% radius."""
+    above_ground_m: _builtins.float
+    above_sea_m: _builtins.float
+    above_ellipsoid_m: _builtins.float
+    speed_m_s: _builtins.float
+    """Over the ground."""
+    heading: _builtins.float
+    zone: _builtins.str
+    line: _builtins.str
+    """The nearest line of the route, the distance to it, and the chainage along it."""
+    distance_m: _builtins.float
+    chainage_m: _builtins.float
+    position_note: _builtins.str
+    """Why there is no position, or what it rests on."""
     @_builtins.property
     def started_at(self) -> _timestamp_pb2.Timestamp:
-        """When those frames arrived, or were read from a file. For pushed frames, when they were captured."""
+        """When those frames were taken. If a file doesn't say, when they were read."""
 
     @_builtins.property
     def ended_at(self) -> _timestamp_pb2.Timestamp: ...
@@ -68,17 +119,21 @@ class Event(_message.Message):
     def alerted_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def box(self) -> _common_pb2.Box:
-        """Where it was at `end`."""
+        """Where this feed last saw it, or where it is in `photo`."""
 
     @_builtins.property
     def camera_pose(self) -> _common_pb2.Pose:
-        """The pose that was pushed with the frame at `end`."""
+        """The pose that was measured or pushed for that frame."""
 
     @_builtins.property
     def evidence(self) -> Global___Evidence: ...
     @_builtins.property
     def recorded_at(self) -> _timestamp_pb2.Timestamp:
-        """When it last opened, alerted or closed, by the server's clock. Retention counts from here."""
+        """When fusion last revised it, by the server's clock. Retention counts from here."""
+
+    @_builtins.property
+    def merged(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The events that are merged into this one. Each keeps its own feed's evidence."""
 
     def __init__(
         self,
@@ -101,14 +156,107 @@ class Event(_message.Message):
         evidence: Global___Evidence | None = ...,
         held: _builtins.bool = ...,
         recorded_at: _timestamp_pb2.Timestamp | None = ...,
+        rule: _builtins.str | None = ...,
+        severity: _builtins.str | None = ...,
+        merged_into: _builtins.str | None = ...,
+        merged: _abc.Iterable[_builtins.str] | None = ...,
+        photo: _builtins.str = ...,
+        bearing: _builtins.float | None = ...,
+        elevation: _builtins.float | None = ...,
+        lat: _builtins.float | None = ...,
+        lon: _builtins.float | None = ...,
+        error_m: _builtins.float | None = ...,
+        above_ground_m: _builtins.float | None = ...,
+        above_sea_m: _builtins.float | None = ...,
+        above_ellipsoid_m: _builtins.float | None = ...,
+        speed_m_s: _builtins.float | None = ...,
+        heading: _builtins.float | None = ...,
+        zone: _builtins.str | None = ...,
+        line: _builtins.str | None = ...,
+        distance_m: _builtins.float | None = ...,
+        chainage_m: _builtins.float | None = ...,
+        position_note: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "ended_at", b"ended_at", "evidence", b"evidence", "recorded_at", b"recorded_at", "started_at", b"started_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "distance_m", b"distance_m", "elevation", b"elevation", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "heading", b"heading", "lat", b"lat", "line", b"line", "lon", b"lon", "merged_into", b"merged_into", "position_note", b"position_note", "recorded_at", b"recorded_at", "rule", b"rule", "severity", b"severity", "speed_m_s", b"speed_m_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "box", b"box", "camera_pose", b"camera_pose", "closed", b"closed", "end", b"end", "ended_at", b"ended_at", "evidence", b"evidence", "feed", b"feed", "held", b"held", "id", b"id", "label", b"label", "model", b"model", "recorded_at", b"recorded_at", "revision", b"revision", "score", b"score", "start", b"start", "started_at", b"started_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "closed", b"closed", "distance_m", b"distance_m", "elevation", b"elevation", "end", b"end", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "feed", b"feed", "heading", b"heading", "held", b"held", "id", b"id", "label", b"label", "lat", b"lat", "line", b"line", "lon", b"lon", "merged", b"merged", "merged_into", b"merged_into", "model", b"model", "photo", b"photo", "position_note", b"position_note", "recorded_at", b"recorded_at", "revision", b"revision", "rule", b"rule", "score", b"score", "severity", b"severity", "speed_m_s", b"speed_m_s", "start", b"start", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__above_ellipsoid_m: _TypeAlias = _typing.Literal["above_ellipsoid_m"]  # noqa: Y015
+    _WhichOneofArgType__above_ellipsoid_m: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m"]  # noqa: Y015
+    _WhichOneofReturnType__above_ground_m: _TypeAlias = _typing.Literal["above_ground_m"]  # noqa: Y015
+    _WhichOneofArgType__above_ground_m: _TypeAlias = _typing.Literal["_above_ground_m", b"_above_ground_m"]  # noqa: Y015
+    _WhichOneofReturnType__above_sea_m: _TypeAlias = _typing.Literal["above_sea_m"]  # noqa: Y015
+    _WhichOneofArgType__above_sea_m: _TypeAlias = _typing.Literal["_above_sea_m", b"_above_sea_m"]  # noqa: Y015
     _WhichOneofReturnType__alert_time: _TypeAlias = _typing.Literal["alert_time"]  # noqa: Y015
     _WhichOneofArgType__alert_time: _TypeAlias = _typing.Literal["_alert_time", b"_alert_time"]  # noqa: Y015
+    _WhichOneofReturnType__bearing: _TypeAlias = _typing.Literal["bearing"]  # noqa: Y015
+    _WhichOneofArgType__bearing: _TypeAlias = _typing.Literal["_bearing", b"_bearing"]  # noqa: Y015
+    _WhichOneofReturnType__chainage_m: _TypeAlias = _typing.Literal["chainage_m"]  # noqa: Y015
+    _WhichOneofArgType__chainage_m: _TypeAlias = _typing.Literal["_chainage_m", b"_chainage_m"]  # noqa: Y015
+    _WhichOneofReturnType__distance_m: _TypeAlias = _typing.Literal["distance_m"]  # noqa: Y015
+    _WhichOneofArgType__distance_m: _TypeAlias = _typing.Literal["_distance_m", b"_distance_m"]  # noqa: Y015
+    _WhichOneofReturnType__elevation: _TypeAlias = _typing.Literal["elevation"]  # noqa: Y015
+    _WhichOneofArgType__elevation: _TypeAlias = _typing.Literal["_elevation", b"_elevation"]  # noqa: Y015
+    _WhichOneofReturnType__error_m: _TypeAlias = _typing.Literal["error_m"]  # noqa: Y015
+    _WhichOneofArgType__error_m: _TypeAlias = _typing.Literal["_error_m", b"_error_m"]  # noqa: Y015
+    _WhichOneofReturnType__heading: _TypeAlias = _typing.Literal["heading"]  # noqa: Y015
+    _WhichOneofArgType__heading: _TypeAlias = _typing.Literal["_heading", b"_heading"]  # noqa: Y015
+    _WhichOneofReturnType__lat: _TypeAlias = _typing.Literal["lat"]  # noqa: Y015
+    _WhichOneofArgType__lat: _TypeAlias = _typing.Literal["_lat", b"_lat"]  # noqa: Y015
+    _WhichOneofReturnType__line: _TypeAlias = _typing.Literal["line"]  # noqa: Y015
+    _WhichOneofArgType__line: _TypeAlias = _typing.Literal["_line", b"_line"]  # noqa: Y015
+    _WhichOneofReturnType__lon: _TypeAlias = _typing.Literal["lon"]  # noqa: Y015
+    _WhichOneofArgType__lon: _TypeAlias = _typing.Literal["_lon", b"_lon"]  # noqa: Y015
+    _WhichOneofReturnType__merged_into: _TypeAlias = _typing.Literal["merged_into"]  # noqa: Y015
+    _WhichOneofArgType__merged_into: _TypeAlias = _typing.Literal["_merged_into", b"_merged_into"]  # noqa: Y015
+    _WhichOneofReturnType__position_note: _TypeAlias = _typing.Literal["position_note"]  # noqa: Y015
+    _WhichOneofArgType__position_note: _TypeAlias = _typing.Literal["_position_note", b"_position_note"]  # noqa: Y015
+    _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
+    _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
+    _WhichOneofReturnType__severity: _TypeAlias = _typing.Literal["severity"]  # noqa: Y015
+    _WhichOneofArgType__severity: _TypeAlias = _typing.Literal["_severity", b"_severity"]  # noqa: Y015
+    _WhichOneofReturnType__speed_m_s: _TypeAlias = _typing.Literal["speed_m_s"]  # noqa: Y015
+    _WhichOneofArgType__speed_m_s: _TypeAlias = _typing.Literal["_speed_m_s", b"_speed_m_s"]  # noqa: Y015
+    _WhichOneofReturnType__zone: _TypeAlias = _typing.Literal["zone"]  # noqa: Y015
+    _WhichOneofArgType__zone: _TypeAlias = _typing.Literal["_zone", b"_zone"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_ellipsoid_m) -> _WhichOneofReturnType__above_ellipsoid_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_ground_m) -> _WhichOneofReturnType__above_ground_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__above_sea_m) -> _WhichOneofReturnType__above_sea_m | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__alert_time) -> _WhichOneofReturnType__alert_time | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__bearing) -> _WhichOneofReturnType__bearing | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chainage_m) -> _WhichOneofReturnType__chainage_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__distance_m) -> _WhichOneofReturnType__distance_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__elevation) -> _WhichOneofReturnType__elevation | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error_m) -> _WhichOneofReturnType__error_m | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__heading) -> _WhichOneofReturnType__heading | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lat) -> _WhichOneofReturnType__lat | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line) -> _WhichOneofReturnType__line | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lon) -> _WhichOneofReturnType__lon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__merged_into) -> _WhichOneofReturnType__merged_into | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__position_note) -> _WhichOneofReturnType__position_note | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__severity) -> _WhichOneofReturnType__severity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__speed_m_s) -> _WhichOneofReturnType__speed_m_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__zone) -> _WhichOneofReturnType__zone | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 
@@ -119,6 +267,7 @@ class Evidence(_message.Message):
     COMPLETE_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     CLIPS_FIELD_NUMBER: _builtins.int
+    CLOSE_UP_FIELD_NUMBER: _builtins.int
     complete: _builtins.bool
     """Until then, more may follow."""
     @_builtins.property
@@ -127,16 +276,21 @@ class Evidence(_message.Message):
     def clips(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clip]:
         """In order of time."""
 
+    @_builtins.property
+    def close_up(self) -> Global___EvidenceFile:
+        """In a flight of photos, the object alone; the snapshot is then the whole photo, shrunk."""
+
     def __init__(
         self,
         *,
         complete: _builtins.bool = ...,
         snapshot: Global___EvidenceFile | None = ...,
         clips: _abc.Iterable[Global___Clip] | None = ...,
+        close_up: Global___EvidenceFile | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["close_up", b"close_up", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clips", b"clips", "complete", b"complete", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clips", b"clips", "close_up", b"close_up", "complete", b"complete", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,10 +377,20 @@ class EventFilter(_message.Message):
     ONLY_HELD_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     UNTIL_FIELD_NUMBER: _builtins.int
+    ZONE_FIELD_NUMBER: _builtins.int
+    SEVERITY_FIELD_NUMBER: _builtins.int
+    WITH_MERGED_FIELD_NUMBER: _builtins.int
     feed: _builtins.str
     label: _builtins.str
     only_alerts: _builtins.bool
     only_held: _builtins.bool
+    zone: _builtins.str
+    severity: _builtins.str
+    """This severity, or a worse one."""
+    with_merged: _builtins.bool
+    """Also the events that are merged into others. Without it, a watch hears only of the merge itself,
+    and only if the event matched until then.
+    """
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """since <= started_at < until."""
@@ -242,10 +406,13 @@ class EventFilter(_message.Message):
         only_held: _builtins.bool = ...,
         since: _timestamp_pb2.Timestamp | None = ...,
         until: _timestamp_pb2.Timestamp | None = ...,
+        zone: _builtins.str = ...,
+        severity: _builtins.str = ...,
+        with_merged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "label", b"label", "only_alerts", b"only_alerts", "only_held", b"only_held", "since", b"since", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "label", b"label", "only_alerts", b"only_alerts", "only_held", b"only_held", "severity", b"severity", "since", b"since", "until", b"until", "with_merged", b"with_merged", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

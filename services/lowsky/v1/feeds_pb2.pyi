@@ -58,6 +58,8 @@ class _FeedStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FeedState.V
     """A file was read to its end, and its evidence is stored."""
     FEED_STATE_FAILED: _FeedState.ValueType  # 5
     """A file could not be read to its end. The events up to the fault are kept."""
+    FEED_STATE_UPLOADING: _FeedState.ValueType  # 6
+    """It was offered, and has not been started."""
 
 class FeedState(_FeedState, metaclass=_FeedStateEnumTypeWrapper): ...
 
@@ -71,6 +73,8 @@ FEED_STATE_FINISHED: FeedState.ValueType  # 4
 """A file was read to its end, and its evidence is stored."""
 FEED_STATE_FAILED: FeedState.ValueType  # 5
 """A file could not be read to its end. The events up to the fault are kept."""
+FEED_STATE_UPLOADING: FeedState.ValueType  # 6
+"""It was offered, and has not been started."""
 Global___FeedState: _TypeAlias = FeedState  # noqa: Y015
 
 @_typing.final
@@ -86,21 +90,27 @@ class Feed(_message.Message):
     ADDED_AT_FIELD_NUMBER: _builtins.int
     DECLARED_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the caller: up to 100 printable characters."""
     url: _builtins.str
     """Replies leave out its login and secrets."""
     model: _builtins.str
-    """The name of a bundle in the models folder. The default is "sky", the shipped model."""
+    """The name of a bundle in the models folder. The default is the shipped model for its profile."""
     kind: Global___FeedKind.ValueType
     """The fields below are set by the server."""
     version: _builtins.int
     """Rises with each update."""
     declared: _builtins.bool
     """Whether it comes from the site's YAML file, which is then the place to change it."""
+    photos: _builtins.int
+    """How many photos an uploaded flight has. Each counts as a frame."""
+    site: _builtins.str
+    """The site whose cameras it can be fused with."""
     @_builtins.property
     def settings(self) -> _struct_pb2.Struct:
-        """As in the site's YAML file: {"gate": {...}, "fusion": {...}}."""
+        """As in the site's YAML file: {"camera": {...}, "rules": [...]}. They may name no file."""
 
     @_builtins.property
     def added_at(self) -> _timestamp_pb2.Timestamp: ...
@@ -118,10 +128,12 @@ class Feed(_message.Message):
         added_at: _timestamp_pb2.Timestamp | None = ...,
         declared: _builtins.bool = ...,
         status: Global___FeedStatus | None = ...,
+        photos: _builtins.int = ...,
+        site: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "settings", b"settings", "status", b"status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "declared", b"declared", "id", b"id", "kind", b"kind", "model", b"model", "settings", b"settings", "status", b"status", "url", b"url", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "declared", b"declared", "id", b"id", "kind", b"kind", "model", b"model", "photos", b"photos", "settings", b"settings", "site", b"site", "status", b"status", "url", b"url", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -140,6 +152,8 @@ class FeedStatus(_message.Message):
     RECEIVED_FPS_FIELD_NUMBER: _builtins.int
     PROCESSED_FPS_FIELD_NUMBER: _builtins.int
     SHED_FPS_FIELD_NUMBER: _builtins.int
+    PHOTOS_UNREAD_FIELD_NUMBER: _builtins.int
+    PHOTO_ERRORS_FIELD_NUMBER: _builtins.int
     state: Global___FeedState.ValueType
     last_error: _builtins.str
     """It stays after the feed has recovered."""
@@ -150,8 +164,12 @@ class FeedStatus(_message.Message):
     """Frames a second, over the last five seconds."""
     processed_fps: _builtins.float
     shed_fps: _builtins.float
+    photos_unread: _builtins.int
+    """A flight's photos that could not be read, and a line on each of the first 20."""
     @_builtins.property
     def last_error_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def photo_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -164,10 +182,12 @@ class FeedStatus(_message.Message):
         received_fps: _builtins.float = ...,
         processed_fps: _builtins.float = ...,
         shed_fps: _builtins.float = ...,
+        photos_unread: _builtins.int = ...,
+        photo_errors: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_error_at", b"last_error_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames_processed", b"frames_processed", "frames_received", b"frames_received", "frames_shed", b"frames_shed", "last_error", b"last_error", "last_error_at", b"last_error_at", "processed_fps", b"processed_fps", "received_fps", b"received_fps", "shed_fps", b"shed_fps", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames_processed", b"frames_processed", "frames_received", b"frames_received", "frames_shed", b"frames_shed", "last_error", b"last_error", "last_error_at", b"last_error_at", "photo_errors", b"photo_errors", "photos_unread", b"photos_unread", "processed_fps", b"processed_fps", "received_fps", b"received_fps", "shed_fps", b"shed_fps", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -378,9 +398,18 @@ class UploadFileRequest(_message.Message):
     FEED_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
+    TELEMETRY_NAME_FIELD_NUMBER: _builtins.int
+    TELEMETRY_CHUNK_FIELD_NUMBER: _builtins.int
+    TELEMETRY_OPTIONAL_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """In the first message only. If given, a file of another length is refused."""
     chunk: _builtins.bytes
+    telemetry_name: _builtins.str
+    """In the first message only, if a telemetry file comes along: its name, such as "flight.srt"."""
+    telemetry_chunk: _builtins.bytes
+    """That file's next bytes, in any message."""
+    telemetry_optional: _builtins.bool
+    """In the first message only. If that file can't be used, watch the video without it. Otherwise the feed fails."""
     @_builtins.property
     def feed(self) -> Global___Feed:
         """In the first message only, without a URL."""
@@ -391,10 +420,13 @@ class UploadFileRequest(_message.Message):
         feed: Global___Feed | None = ...,
         size: _builtins.int = ...,
         chunk: _builtins.bytes = ...,
+        telemetry_name: _builtins.str = ...,
+        telemetry_chunk: _builtins.bytes = ...,
+        telemetry_optional: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "feed", b"feed", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "feed", b"feed", "size", b"size", "telemetry_chunk", b"telemetry_chunk", "telemetry_name", b"telemetry_name", "telemetry_optional", b"telemetry_optional"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -421,6 +453,365 @@ class UploadFileResponse(_message.Message):
 Global___UploadFileResponse: _TypeAlias = UploadFileResponse  # noqa: Y015
 
 @_typing.final
+class OfferUploadRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: _builtins.int
+    UPLOAD_FIELD_NUMBER: _builtins.int
+    ROUTE_FIELD_NUMBER: _builtins.int
+    CHECK_ONLY_FIELD_NUMBER: _builtins.int
+    check_only: _builtins.bool
+    """Only refuse what would be refused, and change nothing. The pieces need no sums yet."""
+    @_builtins.property
+    def feed(self) -> Global___Feed:
+        """Without a URL."""
+
+    @_builtins.property
+    def upload(self) -> Global___Upload: ...
+    @_builtins.property
+    def route(self) -> _containers.RepeatedCompositeFieldContainer[Global___RouteLine]:
+        """In place of the site's `map.route`."""
+
+    def __init__(
+        self,
+        *,
+        feed: Global___Feed | None = ...,
+        upload: Global___Upload | None = ...,
+        route: _abc.Iterable[Global___RouteLine] | None = ...,
+        check_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "upload", b"upload"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_only", b"check_only", "feed", b"feed", "route", b"route", "upload", b"upload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferUploadRequest: _TypeAlias = OfferUploadRequest  # noqa: Y015
+
+@_typing.final
+class Upload(_message.Message):
+    """Either a video, or photos."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_FIELD_NUMBER: _builtins.int
+    TELEMETRY_FIELD_NUMBER: _builtins.int
+    TELEMETRY_OPTIONAL_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    telemetry_optional: _builtins.bool
+    """If that file can't be used, watch the video without it. Otherwise the feed fails."""
+    @_builtins.property
+    def video(self) -> Global___OfferedFile: ...
+    @_builtins.property
+    def telemetry(self) -> Global___OfferedFile:
+        """The video's SRT, CSV or KLV file."""
+
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedFile]:
+        """In the order in which they are to be searched. They need the patrol profile."""
+
+    def __init__(
+        self,
+        *,
+        video: Global___OfferedFile | None = ...,
+        telemetry: Global___OfferedFile | None = ...,
+        telemetry_optional: _builtins.bool = ...,
+        photos: _abc.Iterable[Global___OfferedFile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["telemetry", b"telemetry", "video", b"video"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photos", b"photos", "telemetry", b"telemetry", "telemetry_optional", b"telemetry_optional", "video", b"video"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Upload: _TypeAlias = Upload  # noqa: Y015
+
+@_typing.final
+class OfferedFile(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PIECES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Only ever shown, and never used as a path. Each photo needs its own."""
+    @_builtins.property
+    def pieces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Piece]:
+        """Joined, they are the file. Cut it anywhere."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        pieces: _abc.Iterable[Global___Piece] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "pieces", b"pieces"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferedFile: _TypeAlias = OfferedFile  # noqa: Y015
+
+@_typing.final
+class Piece(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHA256_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.str
+    """In lower-case hex."""
+    size: _builtins.int
+    def __init__(
+        self,
+        *,
+        sha256: _builtins.str = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sha256", b"sha256", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Piece: _TypeAlias = Piece  # noqa: Y015
+
+@_typing.final
+class RouteLine(_message.Message):
+    """In WGS 84 degrees."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    LATS_FIELD_NUMBER: _builtins.int
+    LONS_FIELD_NUMBER: _builtins.int
+    CHAINAGES_M_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def lats(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def lons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def chainages_m(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """At each vertex. The default is the length from the first."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        lats: _abc.Iterable[_builtins.float] | None = ...,
+        lons: _abc.Iterable[_builtins.float] | None = ...,
+        chainages_m: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chainages_m", b"chainages_m", "lats", b"lats", "lons", b"lons", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RouteLine: _TypeAlias = RouteLine  # noqa: Y015
+
+@_typing.final
+class OfferUploadResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def feed(self) -> Global___Feed:
+        """If it isn't UPLOADING, the very same offer has been started already."""
+
+    @_builtins.property
+    def missing(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sums of the pieces to send."""
+
+    def __init__(
+        self,
+        *,
+        feed: Global___Feed | None = ...,
+        missing: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "missing", b"missing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferUploadResponse: _TypeAlias = OfferUploadResponse  # noqa: Y015
+
+@_typing.final
+class UploadPieceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEED_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    feed: _builtins.str
+    """The feed's id."""
+    data: _builtins.bytes
+    """Its sum tells which piece it is."""
+    def __init__(
+        self,
+        *,
+        feed: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "feed", b"feed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadPieceRequest: _TypeAlias = UploadPieceRequest  # noqa: Y015
+
+@_typing.final
+class UploadPieceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadPieceResponse: _TypeAlias = UploadPieceResponse  # noqa: Y015
+
+@_typing.final
+class StartUploadsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those that have been started already are left as they are."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartUploadsRequest: _TypeAlias = StartUploadsRequest  # noqa: Y015
+
+@_typing.final
+class StartUploadsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEEDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def feeds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feed]: ...
+    def __init__(
+        self,
+        *,
+        feeds: _abc.Iterable[Global___Feed] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feeds", b"feeds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartUploadsResponse: _TypeAlias = StartUploadsResponse  # noqa: Y015
+
+@_typing.final
+class GetCoverageRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCoverageRequest: _TypeAlias = GetCoverageRequest  # noqa: Y015
+
+@_typing.final
+class GetCoverageResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENDED_FIELD_NUMBER: _builtins.int
+    ROUTE_M_FIELD_NUMBER: _builtins.int
+    CORRIDOR_M_FIELD_NUMBER: _builtins.int
+    UNSEEN_FIELD_NUMBER: _builtins.int
+    ended: _builtins.bool
+    """Until then, it counts only the pictures that have been searched so far."""
+    route_m: _builtins.float
+    corridor_m: _builtins.float
+    """How far to each side of the line the ground must have been searched: the setting `map.corridor_m`."""
+    @_builtins.property
+    def unseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stretch]: ...
+    def __init__(
+        self,
+        *,
+        ended: _builtins.bool = ...,
+        route_m: _builtins.float = ...,
+        corridor_m: _builtins.float = ...,
+        unseen: _abc.Iterable[Global___Stretch] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corridor_m", b"corridor_m", "ended", b"ended", "route_m", b"route_m", "unseen", b"unseen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCoverageResponse: _TypeAlias = GetCoverageResponse  # noqa: Y015
+
+@_typing.final
+class Stretch(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINE_FIELD_NUMBER: _builtins.int
+    FROM_M_FIELD_NUMBER: _builtins.int
+    TO_M_FIELD_NUMBER: _builtins.int
+    LENGTH_M_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    LATS_FIELD_NUMBER: _builtins.int
+    LONS_FIELD_NUMBER: _builtins.int
+    line: _builtins.str
+    from_m: _builtins.int
+    """Chainages, rounded outwards."""
+    to_m: _builtins.int
+    length_m: _builtins.float
+    """On the map."""
+    reason: _builtins.str
+    """Such as "not flown", "blurred" or "too coarse"."""
+    @_builtins.property
+    def lats(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def lons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        line: _builtins.str = ...,
+        from_m: _builtins.int = ...,
+        to_m: _builtins.int = ...,
+        length_m: _builtins.float = ...,
+        reason: _builtins.str = ...,
+        lats: _abc.Iterable[_builtins.float] | None = ...,
+        lons: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_m", b"from_m", "lats", b"lats", "length_m", b"length_m", "line", b"line", "lons", b"lons", "reason", b"reason", "to_m", b"to_m"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Stretch: _TypeAlias = Stretch  # noqa: Y015
+
+@_typing.final
 class PushFramesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -437,7 +828,9 @@ class PushFramesRequest(_message.Message):
         """The default is when it arrives."""
 
     @_builtins.property
-    def pose(self) -> _common_pb2.Pose: ...
+    def pose(self) -> _common_pb2.Pose:
+        """It holds for this frame alone."""
+
     def __init__(
         self,
         *,

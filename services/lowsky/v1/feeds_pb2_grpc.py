@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class FeedServiceStub:
-    """The video that is watched. Viewers may get and list; the rest is for operators.
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
     """
 
     def __init__(self, channel):
@@ -65,6 +65,26 @@ class FeedServiceStub:
                 request_serializer=lowsky_dot_v1_dot_feeds__pb2.UploadFileRequest.SerializeToString,
                 response_deserializer=lowsky_dot_v1_dot_feeds__pb2.UploadFileResponse.FromString,
                 _registered_method=True)
+        self.OfferUpload = channel.unary_unary(
+                '/lowsky.v1.FeedService/OfferUpload',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.OfferUploadRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.OfferUploadResponse.FromString,
+                _registered_method=True)
+        self.UploadPiece = channel.unary_unary(
+                '/lowsky.v1.FeedService/UploadPiece',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.UploadPieceRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.UploadPieceResponse.FromString,
+                _registered_method=True)
+        self.StartUploads = channel.unary_unary(
+                '/lowsky.v1.FeedService/StartUploads',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.StartUploadsRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.StartUploadsResponse.FromString,
+                _registered_method=True)
+        self.GetCoverage = channel.unary_unary(
+                '/lowsky.v1.FeedService/GetCoverage',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.GetCoverageRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetCoverageResponse.FromString,
+                _registered_method=True)
         self.PushFrames = channel.stream_unary(
                 '/lowsky.v1.FeedService/PushFrames',
                 request_serializer=lowsky_dot_v1_dot_feeds__pb2.PushFramesRequest.SerializeToString,
@@ -73,7 +93,7 @@ class FeedServiceStub:
 
 
 class FeedServiceServicer:
-    """The video that is watched. Viewers may get and list; the rest is for operators.
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
     """
 
     def AddFeed(self, request, context):
@@ -110,7 +130,36 @@ class FeedServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UploadFile(self, request_iterator, context):
-        """Adds a feed whose video is the file that follows.
+        """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OfferUpload(self, request, context):
+        """Adds a feed for a video or a flight's photos, and says which of their pieces the server lacks.
+        To resume, offer them again. Until it is started, a new offer replaces the last, and keeps what both have.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadPiece(self, request, context):
+        """Stores one piece of an offer. Any order will do, and so will several at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartUploads(self, request, context):
+        """Has offers watched, once all their pieces are stored. Videos of one site that start together are fused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCoverage(self, request, context):
+        """The stretches of the route that an uploaded patrol didn't search.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -155,6 +204,26 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     request_deserializer=lowsky_dot_v1_dot_feeds__pb2.UploadFileRequest.FromString,
                     response_serializer=lowsky_dot_v1_dot_feeds__pb2.UploadFileResponse.SerializeToString,
             ),
+            'OfferUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.OfferUpload,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.OfferUploadRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.OfferUploadResponse.SerializeToString,
+            ),
+            'UploadPiece': grpc.unary_unary_rpc_method_handler(
+                    servicer.UploadPiece,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.UploadPieceRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.UploadPieceResponse.SerializeToString,
+            ),
+            'StartUploads': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartUploads,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.StartUploadsRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.StartUploadsResponse.SerializeToString,
+            ),
+            'GetCoverage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCoverage,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetCoverageRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.GetCoverageResponse.SerializeToString,
+            ),
             'PushFrames': grpc.stream_unary_rpc_method_handler(
                     servicer.PushFrames,
                     request_deserializer=lowsky_dot_v1_dot_feeds__pb2.PushFramesRequest.FromString,
@@ -169,7 +238,7 @@ def add_FeedServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FeedService:
-    """The video that is watched. Viewers may get and list; the rest is for operators.
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
     """
 
     @staticmethod
@@ -324,6 +393,114 @@ class FeedService:
             '/lowsky.v1.FeedService/UploadFile',
             lowsky_dot_v1_dot_feeds__pb2.UploadFileRequest.SerializeToString,
             lowsky_dot_v1_dot_feeds__pb2.UploadFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OfferUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/OfferUpload',
+            lowsky_dot_v1_dot_feeds__pb2.OfferUploadRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.OfferUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadPiece(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/UploadPiece',
+            lowsky_dot_v1_dot_feeds__pb2.UploadPieceRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.UploadPieceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartUploads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/StartUploads',
+            lowsky_dot_v1_dot_feeds__pb2.StartUploadsRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.StartUploadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCoverage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/GetCoverage',
+            lowsky_dot_v1_dot_feeds__pb2.GetCoverageRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.GetCoverageResponse.FromString,
             options,
             channel_credentials,
             insecure,

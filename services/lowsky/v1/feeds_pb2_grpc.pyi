@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FeedServiceStub:
-    """The video that is watched. Viewers may get and list; the rest is for operators."""
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -42,12 +42,22 @@ class FeedServiceStub:
     GetFeed: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]
     ListFeeds: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListFeedsRequest, _feeds_pb2.ListFeedsResponse]
     UploadFile: _grpc.StreamUnaryMultiCallable[_feeds_pb2.UploadFileRequest, _feeds_pb2.UploadFileResponse]
-    """Adds a feed whose video is the file that follows."""
+    """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept."""
+    OfferUpload: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.OfferUploadRequest, _feeds_pb2.OfferUploadResponse]
+    """Adds a feed for a video or a flight's photos, and says which of their pieces the server lacks.
+    To resume, offer them again. Until it is started, a new offer replaces the last, and keeps what both have.
+    """
+    UploadPiece: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.UploadPieceRequest, _feeds_pb2.UploadPieceResponse]
+    """Stores one piece of an offer. Any order will do, and so will several at once."""
+    StartUploads: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.StartUploadsRequest, _feeds_pb2.StartUploadsResponse]
+    """Has offers watched, once all their pieces are stored. Videos of one site that start together are fused."""
+    GetCoverage: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetCoverageRequest, _feeds_pb2.GetCoverageResponse]
+    """The stretches of the route that an uploaded patrol didn't search."""
     PushFrames: _grpc.StreamUnaryMultiCallable[_feeds_pb2.PushFramesRequest, _feeds_pb2.PushFramesResponse]
 
 @_typing.type_check_only
 class FeedServiceAsyncStub(FeedServiceStub):
-    """The video that is watched. Viewers may get and list; the rest is for operators."""
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     AddFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.AddFeedRequest, _feeds_pb2.AddFeedResponse]  # type: ignore[assignment]
@@ -59,11 +69,21 @@ class FeedServiceAsyncStub(FeedServiceStub):
     GetFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]  # type: ignore[assignment]
     ListFeeds: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListFeedsRequest, _feeds_pb2.ListFeedsResponse]  # type: ignore[assignment]
     UploadFile: _aio.StreamUnaryMultiCallable[_feeds_pb2.UploadFileRequest, _feeds_pb2.UploadFileResponse]  # type: ignore[assignment]
-    """Adds a feed whose video is the file that follows."""
+    """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept."""
+    OfferUpload: _aio.UnaryUnaryMultiCallable[_feeds_pb2.OfferUploadRequest, _feeds_pb2.OfferUploadResponse]  # type: ignore[assignment]
+    """Adds a feed for a video or a flight's photos, and says which of their pieces the server lacks.
+    To resume, offer them again. Until it is started, a new offer replaces the last, and keeps what both have.
+    """
+    UploadPiece: _aio.UnaryUnaryMultiCallable[_feeds_pb2.UploadPieceRequest, _feeds_pb2.UploadPieceResponse]  # type: ignore[assignment]
+    """Stores one piece of an offer. Any order will do, and so will several at once."""
+    StartUploads: _aio.UnaryUnaryMultiCallable[_feeds_pb2.StartUploadsRequest, _feeds_pb2.StartUploadsResponse]  # type: ignore[assignment]
+    """Has offers watched, once all their pieces are stored. Videos of one site that start together are fused."""
+    GetCoverage: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetCoverageRequest, _feeds_pb2.GetCoverageResponse]  # type: ignore[assignment]
+    """The stretches of the route that an uploaded patrol didn't search."""
     PushFrames: _aio.StreamUnaryMultiCallable[_feeds_pb2.PushFramesRequest, _feeds_pb2.PushFramesResponse]  # type: ignore[assignment]
 
 class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The video that is watched. Viewers may get and list; the rest is for operators."""
+    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
 
     @_abc_1.abstractmethod
     def AddFeed(
@@ -109,7 +129,41 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_feeds_pb2.UploadFileRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.UploadFileResponse, _abc.Awaitable[_feeds_pb2.UploadFileResponse]]:
-        """Adds a feed whose video is the file that follows."""
+        """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept."""
+
+    @_abc_1.abstractmethod
+    def OfferUpload(
+        self,
+        request: _feeds_pb2.OfferUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.OfferUploadResponse, _abc.Awaitable[_feeds_pb2.OfferUploadResponse]]:
+        """Adds a feed for a video or a flight's photos, and says which of their pieces the server lacks.
+        To resume, offer them again. Until it is started, a new offer replaces the last, and keeps what both have.
+        """
+
+    @_abc_1.abstractmethod
+    def UploadPiece(
+        self,
+        request: _feeds_pb2.UploadPieceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.UploadPieceResponse, _abc.Awaitable[_feeds_pb2.UploadPieceResponse]]:
+        """Stores one piece of an offer. Any order will do, and so will several at once."""
+
+    @_abc_1.abstractmethod
+    def StartUploads(
+        self,
+        request: _feeds_pb2.StartUploadsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.StartUploadsResponse, _abc.Awaitable[_feeds_pb2.StartUploadsResponse]]:
+        """Has offers watched, once all their pieces are stored. Videos of one site that start together are fused."""
+
+    @_abc_1.abstractmethod
+    def GetCoverage(
+        self,
+        request: _feeds_pb2.GetCoverageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.GetCoverageResponse, _abc.Awaitable[_feeds_pb2.GetCoverageResponse]]:
+        """The stretches of the route that an uploaded patrol didn't search."""
 
     @_abc_1.abstractmethod
     def PushFrames(

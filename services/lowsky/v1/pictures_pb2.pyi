@@ -26,7 +26,7 @@ class DetectRequest(_message.Message):
     PICTURE_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The default is "sky"."""
+    """The default is the shipped model for still pictures."""
     @_builtins.property
     def picture(self) -> _common_pb2.Picture: ...
     def __init__(

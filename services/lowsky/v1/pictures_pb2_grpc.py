@@ -45,7 +45,7 @@ class PictureServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Detect(self, request, context):
-        """Finds flying things in one picture, and stores nothing. Viewers may call it.
+        """Finds things in one picture, and stores nothing. Viewers may call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -32,13 +32,13 @@ class PictureServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PictureServiceAsyncStub: ...
     Detect: _grpc.UnaryUnaryMultiCallable[_pictures_pb2.DetectRequest, _pictures_pb2.DetectResponse]
-    """Finds flying things in one picture, and stores nothing. Viewers may call it."""
+    """Finds things in one picture, and stores nothing. Viewers may call it."""
 
 @_typing.type_check_only
 class PictureServiceAsyncStub(PictureServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Detect: _aio.UnaryUnaryMultiCallable[_pictures_pb2.DetectRequest, _pictures_pb2.DetectResponse]  # type: ignore[assignment]
-    """Finds flying things in one picture, and stores nothing. Viewers may call it."""
+    """Finds things in one picture, and stores nothing. Viewers may call it."""
 
 class PictureServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -47,6 +47,6 @@ class PictureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _pictures_pb2.DetectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_pictures_pb2.DetectResponse, _abc.Awaitable[_pictures_pb2.DetectResponse]]:
-        """Finds flying things in one picture, and stores nothing. Viewers may call it."""
+        """Finds things in one picture, and stores nothing. Viewers may call it."""
 
 def add_PictureServiceServicer_to_server(servicer: PictureServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

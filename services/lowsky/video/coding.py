@@ -21,7 +21,7 @@ class Coding:
         self._holder = av.open("unused", "w", format="null")
         self.template = self._holder.add_stream_from_template(stream, opaque=True)
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        self.reorder_depth = stream.codec_context.reorder_depth
+        self.reorder_depth = stream.cctx.reorder_depth
         self.lacks_display_times = lacks_display_times(container, stream)
 
 
@@ -33,7 +33,7 @@ class Unpacker:
         self.faults = 0
         # Closing it breaks a cycle, which would keep the decoder's pictures until a full garbage collection.
         with av.open("unused", "w", format="null") as holder:
-            self._codec = holder.add_stream_from_template(coding.template, opaque=True).codec_context
+            self._codec = holder.add_stream_from_template(coding.template, opaque=True).cctx
         self._codec.options = {"max_pixels": str(2 * MAX_PIXELS)}  # with room for the codec's padding
         self._codec.thread_count = threads
         self._codec.thread_type = "AUTO"
@@ -48,7 +48,7 @@ class Unpacker:
         self._turns.clear()
         self._keyed = False
 
-    def decode(self, packet: "VideoPacket | None") -> Iterator[tuple[float, av.VideoFrame]]:
+    def decode(self, packet: VideoPacket | None) -> Iterator[tuple[float, av.VideoFrame]]:
         """The frames that this packet completes; None drains the decoder."""
         if packet is not None:
             self._keyed = self._keyed or packet.is_keyframe

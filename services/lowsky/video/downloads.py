@@ -30,7 +30,7 @@ class Downloads:
         self.failure: Exception | None = None  # the latest, unless a refusal came before it
         self.files: WeakSet[Download] = WeakSet()
 
-    def open(self, url: str, _flags: int, options: dict[str, str]) -> "Download | io.BytesIO":
+    def open(self, url: str, _flags: int, options: dict[str, str]) -> Download | io.BytesIO:
         """PyAV's `io_open`: every playlist, segment and key that FFmpeg wants is asked for here."""
         with self.noting_failure():
             start, end = int(options.get("offset", 0)), int(options.get("end_offset", 0)) or None

@@ -64,12 +64,12 @@ class Fetcher:
         if any("\r" in line or "\n" in line for line in lines):
             raise RefusedError("the server sent a header with a line break")
         wire = connect(target, self._networks, self._deadline)
+        response = HTTPResponse(cast(socket, wire))
         try:
             wire.send("\r\n".join([*lines, "", ""]).encode("latin-1"))
-            response = HTTPResponse(cast(socket, wire))
             response.begin()
         except BaseException:
-            wire.close()
+            response.close()  # and with it the wire
             raise
         response.url = request.full_url
         if len(self._cookies) > MAX_COOKIES:

@@ -114,7 +114,6 @@ def _open(
             "r",
             kind,
             container_options=options,
-            metadata_errors="replace",
             timeout=timeout,
             io_open=io_open,
         )

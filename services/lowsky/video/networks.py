@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from lowsky.core.errors import SourceError
 from lowsky.video import urls
 
-Address = IPv4Address | IPv6Address
+type Address = IPv4Address | IPv6Address
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 UNSUPPORTED = f"not a supported kind of address (use {', '.join(PORTS)})"
@@ -115,14 +115,14 @@ def _literal(host: str) -> Address | None:
     try:
         # inet_aton takes the spellings that getaddrinfo does, such as 0x7f.1 and 2130706433.
         return IPv6Address(host) if ":" in host else IPv4Address(socket.inet_aton(host.removesuffix(".")))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
 def _look_up(name: str) -> list[Address]:
     try:
         answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise RefusedError("the host's name can't be resolved") from None
     return list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))
 

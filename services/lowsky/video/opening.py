@@ -5,12 +5,13 @@ import math
 import stat
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import Any, cast
 
 import av
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
 from lowsky.core.errors import SourceError
@@ -61,6 +62,14 @@ def is_endless(source: Source, container: InputContainer, stream: VideoStream) -
     return container.format.name in ("rtsp", "mpjpeg") or not (container.size or stream.frames)
 
 
+def klv_streams(container: InputContainer) -> list[Stream]:
+    return [stream for stream in container.streams.data if stream.name == "klv"]
+
+
+# Every stream gets the same options, whatever its protocol turns out to be.
+warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=r"lowsky\.video\.")
+
+
 def cause(error: av.FFmpegError) -> str:
     """FFmpeg's reason alone: the error's full text holds the address, password included."""
     if isinstance(error, av.ExitError | av.error.TimeoutError):
@@ -74,7 +83,7 @@ def _open(source: Source) -> InputContainer:
     for address in source.addresses:
         arguments, began = _arguments(source, address), time.monotonic()
         try:
-            return cast(InputContainer, av.open(metadata_errors="replace", **arguments))
+            return cast(InputContainer, av.open(**arguments))
         except av.FFmpegError as error:
             # RTSP reports its time-out as invalid data.
             late = time.monotonic() - began >= arguments.get("timeout", math.inf)
@@ -150,10 +159,10 @@ def _stream_problem(source: Source, format_name: str, stream: VideoStream) -> st
     is_mjpeg = format_name == "jpeg_pipe" and not is_photo
     if format_name == "image2" or (format_name.endswith("_pipe") and not is_mjpeg):
         return "a still picture, not a video"
-    if stream.codec_context is None:
+    if stream.cctx is None:
         return "the video's codec is not supported"
     return TOO_LARGE if _pixels(stream) > MAX_PIXELS else None
 
 
 def _pixels(stream: VideoStream) -> int:
-    return stream.width * stream.height if stream.codec_context else 0
+    return stream.cctx.width * stream.cctx.height if stream.cctx else 0

@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"}
     | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 )
+PHOTO_SUFFIXES = frozenset({".jpeg", ".jpg", ".png", ".webp"})
+TIFF_SUFFIXES = frozenset({".tif", ".tiff"})  # taken only by name: in a folder, one may be the terrain model
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,17 @@ class Source:
     addresses: tuple[str, ...] = field(repr=False)  # may hold a password; tried in order
     problem: str | None = None  # why it can't be read, when that is known without opening it
     networks: Networks | None = None  # set for a client's source, which may reach nothing else
+    beside: tuple[Path, ...] = ()  # telemetry that a client found beside its file, and sent along
 
     @property
     def live(self) -> bool:
         """Whether it may never end. Only opening an HTTP address tells a file from a feed."""
         return self.kind != "file"
+
+    @property
+    def is_photo(self) -> bool:
+        suffix = Path(self.addresses[0]).suffix.lower()
+        return self.kind == "file" and not self.problem and suffix in PHOTO_SUFFIXES | TIFF_SUFFIXES
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]]) -> list[Source]:
@@ -79,11 +87,11 @@ def _expand(name: str) -> list[Source]:
     if not name:
         return [Source('""', "file", ("",), "the name is empty")]
     if os.path.isdir(name):  # noqa: PTH112 (Path's own test raises for a name that is too long)
-        return list(_videos_in(name)) or [_file(name, "the folder holds no video")]
+        return list(_media_in(name)) or [_file(name, "the folder holds no video or pictures")]
     return [_file(name)]
 
 
-def _videos_in(folder: str) -> Iterator[Source]:
+def _media_in(folder: str) -> Iterator[Source]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
@@ -94,8 +102,8 @@ def _videos_in(folder: str) -> Iterator[Source]:
         if entry.name.startswith(".") or (is_output and entry.name == "evidence"):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _videos_in(entry.path)
-        elif Path(entry.name).suffix.lower() in VIDEO_SUFFIXES:
+            yield from _media_in(entry.path)
+        elif Path(entry.name).suffix.lower() in VIDEO_SUFFIXES | PHOTO_SUFFIXES:
             yield _file(entry.path)
 
 

@@ -1,11 +1,13 @@
--- Runs commands only while the caller holds a lease. Follows index.lua.
--- ARGV: stage, feed, holder, then each command after its number of words.
-if redis.call('HGET', 'lowsky:leases:' .. ARGV[1], ARGV[2]) ~= ARGV[3] then return false end
-local replies, i = {}, 4
+-- Runs commands only while the caller holds its leases. Follows index.lua.
+-- ARGV: stage, the number of leases, each one's feed and holder, then each command after its number of words.
+local replies, i = {}, 3 + 2 * ARGV[2]
+for lease = 3, i - 1, 2 do
+  if redis.call('HGET', 'lowsky:leases:' .. ARGV[1], ARGV[lease]) ~= ARGV[lease + 1] then return false end
+end
 while i <= #ARGV do
   local last = i + tonumber(ARGV[i])
-  if ARGV[i + 1] == 'REVISE' then
-    replies[#replies + 1] = revise(ARGV[i + 2], {unpack(ARGV, i + 3, last)})
+  if ARGV[i + 1] == 'REVISE' or ARGV[i + 1] == 'MOVE' then
+    replies[#replies + 1] = revise(ARGV[i + 2], {unpack(ARGV, i + 3, last)}, ARGV[i + 1] == 'MOVE')
   else
     replies[#replies + 1] = redis.call(unpack(ARGV, i + 1, last))
   end

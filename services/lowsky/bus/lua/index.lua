@@ -35,12 +35,14 @@ local function cursor()
   return redis.call('XADD', CHANGES, now[1] .. string.format('%06d', now[2]) .. '-0', 'seen', '')
 end
 
-local function revise(id, fields)
+-- A revision that only moves an event isn't worth a new manifest: the next other one brings it to the bucket.
+local function revise(id, fields, only_moved)
+  local before = redis.call('HGET', 'lowsky:event:' .. id, 'facets')
   local key = set(id, fields)
   local revision = redis.call('HINCRBY', key, 'revision', 1)
   local seen, evidence, held = unpack(redis.call('HMGET', key, 'seen', 'evidence', 'held'))
   redis.call('XADD', CHANGES, 'MAXLEN', '~', KEPT, string.match(cursor(), '^%d+') .. '-*',
-    'seen', seen, 'evidence', evidence or '', 'held', held or '', 'revision', revision)
-  redis.call('SADD', 'lowsky:event-unsaved', id)
+    'seen', seen, 'evidence', evidence or '', 'held', held or '', 'revision', revision, 'before', before or '')
+  if not only_moved then redis.call('SADD', 'lowsky:event-unsaved', id) end
   return revision
 end

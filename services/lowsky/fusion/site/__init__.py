@@ -1,0 +1,1 @@
+"""Fuses the cameras of one site: positions from their rays, and one event for each thing."""

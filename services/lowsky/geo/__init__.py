@@ -1,0 +1,1 @@
+"""Geometry: the Earth, cameras, terrain, routes and zones."""

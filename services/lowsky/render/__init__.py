@@ -1,0 +1,1 @@
+"""Makes labelled aerial pictures of machines and structures, and the patrol demo."""

@@ -1,0 +1,1 @@
+"""Reads where a camera was and where it pointed."""

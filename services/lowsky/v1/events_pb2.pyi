@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from lowsky.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
@@ -19,6 +20,58 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _ReviewAction:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ReviewActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReviewAction.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REVIEW_ACTION_UNSPECIFIED: _ReviewAction.ValueType  # 0
+    REVIEW_ACTION_ACKNOWLEDGE: _ReviewAction.ValueType  # 1
+    """Someone has seen it. The verdict stays as it is."""
+    REVIEW_ACTION_CONFIRM: _ReviewAction.ValueType  # 2
+    """It is what its label says. After a relabelling, that is the operator's label."""
+    REVIEW_ACTION_DISMISS: _ReviewAction.ValueType  # 3
+    """It is nothing that the model should find."""
+    REVIEW_ACTION_RELABEL: _ReviewAction.ValueType  # 4
+    """It is real, and has another label."""
+    REVIEW_ACTION_RETRACT: _ReviewAction.ValueType  # 5
+    """Takes the verdict back."""
+
+class ReviewAction(_ReviewAction, metaclass=_ReviewActionEnumTypeWrapper): ...
+
+REVIEW_ACTION_UNSPECIFIED: ReviewAction.ValueType  # 0
+REVIEW_ACTION_ACKNOWLEDGE: ReviewAction.ValueType  # 1
+"""Someone has seen it. The verdict stays as it is."""
+REVIEW_ACTION_CONFIRM: ReviewAction.ValueType  # 2
+"""It is what its label says. After a relabelling, that is the operator's label."""
+REVIEW_ACTION_DISMISS: ReviewAction.ValueType  # 3
+"""It is nothing that the model should find."""
+REVIEW_ACTION_RELABEL: ReviewAction.ValueType  # 4
+"""It is real, and has another label."""
+REVIEW_ACTION_RETRACT: ReviewAction.ValueType  # 5
+"""Takes the verdict back."""
+Global___ReviewAction: _TypeAlias = ReviewAction  # noqa: Y015
+
+class _Verdict:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    VERDICT_UNSPECIFIED: _Verdict.ValueType  # 0
+    VERDICT_CONFIRMED: _Verdict.ValueType  # 1
+    VERDICT_DISMISSED: _Verdict.ValueType  # 2
+    VERDICT_RELABELLED: _Verdict.ValueType  # 3
+
+class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper): ...
+
+VERDICT_UNSPECIFIED: Verdict.ValueType  # 0
+VERDICT_CONFIRMED: Verdict.ValueType  # 1
+VERDICT_DISMISSED: Verdict.ValueType  # 2
+VERDICT_RELABELLED: Verdict.ValueType  # 3
+Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
 @_typing.final
 class Event(_message.Message):
@@ -49,6 +102,7 @@ class Event(_message.Message):
     MERGED_INTO_FIELD_NUMBER: _builtins.int
     MERGED_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
+    PATH_EXTENT_FIELD_NUMBER: _builtins.int
     BEARING_FIELD_NUMBER: _builtins.int
     ELEVATION_FIELD_NUMBER: _builtins.int
     LAT_FIELD_NUMBER: _builtins.int
@@ -64,12 +118,18 @@ class Event(_message.Message):
     DISTANCE_M_FIELD_NUMBER: _builtins.int
     CHAINAGE_M_FIELD_NUMBER: _builtins.int
     POSITION_NOTE_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    MODEL_LABEL_FIELD_NUMBER: _builtins.int
+    SILENCING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.int
-    """Rises when it opens, alerts, moves, is merged, closes, gains evidence, or is held or released."""
+    """Rises when it opens, alerts, moves, is merged, closes, gains evidence, or is reviewed, held or released."""
     feed: _builtins.str
     """The feed's id."""
     label: _builtins.str
+    """The model's, unless an operator has relabelled it."""
     score: _builtins.float
     start: _builtins.float
     """Seconds from a file's start or a flight's first photo, or from when a live feed was added."""
@@ -109,6 +169,14 @@ class Event(_message.Message):
     chainage_m: _builtins.float
     position_note: _builtins.str
     """Why there is no position, or what it rests on."""
+    acknowledged: _builtins.bool
+    """Any review acknowledges an event, but not an alert that is raised after it."""
+    verdict: Global___Verdict.ValueType
+    """Unspecified while there is none."""
+    model_label: _builtins.str
+    """The model's label, while the verdict is RELABELLED."""
+    silencing: _builtins.bool
+    """It stood still and was dismissed, so its feed keeps quiet about that spot. It is exempt from retention."""
     @_builtins.property
     def started_at(self) -> _timestamp_pb2.Timestamp:
         """When those frames were taken. If a file doesn't say, when they were read."""
@@ -134,6 +202,14 @@ class Event(_message.Message):
     @_builtins.property
     def merged(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The events that are merged into this one. Each keeps its own feed's evidence."""
+
+    @_builtins.property
+    def path_extent(self) -> _common_pb2.Box:
+        """In a live sky feed, the least box that holds the centres of all its sightings."""
+
+    @_builtins.property
+    def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___Review]:
+        """Oldest first. The fields after it say what they come to."""
 
     def __init__(
         self,
@@ -161,6 +237,7 @@ class Event(_message.Message):
         merged_into: _builtins.str | None = ...,
         merged: _abc.Iterable[_builtins.str] | None = ...,
         photo: _builtins.str = ...,
+        path_extent: _common_pb2.Box | None = ...,
         bearing: _builtins.float | None = ...,
         elevation: _builtins.float | None = ...,
         lat: _builtins.float | None = ...,
@@ -176,10 +253,15 @@ class Event(_message.Message):
         distance_m: _builtins.float | None = ...,
         chainage_m: _builtins.float | None = ...,
         position_note: _builtins.str | None = ...,
+        reviews: _abc.Iterable[Global___Review] | None = ...,
+        acknowledged: _builtins.bool = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        model_label: _builtins.str = ...,
+        silencing: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "distance_m", b"distance_m", "elevation", b"elevation", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "heading", b"heading", "lat", b"lat", "line", b"line", "lon", b"lon", "merged_into", b"merged_into", "position_note", b"position_note", "recorded_at", b"recorded_at", "rule", b"rule", "severity", b"severity", "speed_m_s", b"speed_m_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "distance_m", b"distance_m", "elevation", b"elevation", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "heading", b"heading", "lat", b"lat", "line", b"line", "lon", b"lon", "merged_into", b"merged_into", "path_extent", b"path_extent", "position_note", b"position_note", "recorded_at", b"recorded_at", "rule", b"rule", "severity", b"severity", "speed_m_s", b"speed_m_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "closed", b"closed", "distance_m", b"distance_m", "elevation", b"elevation", "end", b"end", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "feed", b"feed", "heading", b"heading", "held", b"held", "id", b"id", "label", b"label", "lat", b"lat", "line", b"line", "lon", b"lon", "merged", b"merged", "merged_into", b"merged_into", "model", b"model", "photo", b"photo", "position_note", b"position_note", "recorded_at", b"recorded_at", "revision", b"revision", "rule", b"rule", "score", b"score", "severity", b"severity", "speed_m_s", b"speed_m_s", "start", b"start", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "acknowledged", b"acknowledged", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "closed", b"closed", "distance_m", b"distance_m", "elevation", b"elevation", "end", b"end", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "feed", b"feed", "heading", b"heading", "held", b"held", "id", b"id", "label", b"label", "lat", b"lat", "line", b"line", "lon", b"lon", "merged", b"merged", "merged_into", b"merged_into", "model", b"model", "model_label", b"model_label", "path_extent", b"path_extent", "photo", b"photo", "position_note", b"position_note", "recorded_at", b"recorded_at", "reviews", b"reviews", "revision", b"revision", "rule", b"rule", "score", b"score", "severity", b"severity", "silencing", b"silencing", "speed_m_s", b"speed_m_s", "start", b"start", "started_at", b"started_at", "verdict", b"verdict", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__above_ellipsoid_m: _TypeAlias = _typing.Literal["above_ellipsoid_m"]  # noqa: Y015
     _WhichOneofArgType__above_ellipsoid_m: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m"]  # noqa: Y015
@@ -259,6 +341,79 @@ class Event(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__zone) -> _WhichOneofReturnType__zone | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class Review(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    AFTER_ALERT_FIELD_NUMBER: _builtins.int
+    SPOT_FIELD_NUMBER: _builtins.int
+    action: Global___ReviewAction.ValueType
+    by: _builtins.str
+    """The token's name."""
+    label: _builtins.str
+    """The label that was confirmed or given."""
+    after_alert: _builtins.bool
+    """Whether the event had alerted by then."""
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def spot(self) -> Global___QuietSpot:
+        """What a dismissal silences, if anything."""
+
+    def __init__(
+        self,
+        *,
+        action: Global___ReviewAction.ValueType = ...,
+        by: _builtins.str = ...,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        label: _builtins.str = ...,
+        after_alert: _builtins.bool = ...,
+        spot: Global___QuietSpot | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "spot", b"spot"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "after_alert", b"after_alert", "at", b"at", "by", b"by", "label", b"label", "spot", b"spot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Review: _TypeAlias = Review  # noqa: Y015
+
+@_typing.final
+class QuietSpot(_message.Message):
+    """Where a thing that never moved was dismissed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    CAMERA_POSE_FIELD_NUMBER: _builtins.int
+    event: _builtins.str
+    """The id of its event."""
+    @_builtins.property
+    def box(self) -> _common_pb2.Box: ...
+    @_builtins.property
+    def camera_pose(self) -> _common_pb2.Pose:
+        """Where the camera pointed, if it says."""
+
+    def __init__(
+        self,
+        *,
+        event: _builtins.str = ...,
+        box: _common_pb2.Box | None = ...,
+        camera_pose: _common_pb2.Pose | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera_pose", b"camera_pose"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera_pose", b"camera_pose", "event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QuietSpot: _TypeAlias = QuietSpot  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
@@ -380,6 +535,10 @@ class EventFilter(_message.Message):
     ZONE_FIELD_NUMBER: _builtins.int
     SEVERITY_FIELD_NUMBER: _builtins.int
     WITH_MERGED_FIELD_NUMBER: _builtins.int
+    ONLY_UNACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    ONLY_WITHOUT_VERDICT_FIELD_NUMBER: _builtins.int
+    ONLY_SILENCING_FIELD_NUMBER: _builtins.int
     feed: _builtins.str
     label: _builtins.str
     only_alerts: _builtins.bool
@@ -391,6 +550,13 @@ class EventFilter(_message.Message):
     """Also the events that are merged into others. Without it, a watch hears only of the merge itself,
     and only if the event matched until then.
     """
+    only_unacknowledged: _builtins.bool
+    """With only_alerts, the alerts that wait for an operator.
+    A watch also hears of the review that ends an event's match, here as with any other field.
+    """
+    verdict: Global___Verdict.ValueType
+    only_without_verdict: _builtins.bool
+    only_silencing: _builtins.bool
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """since <= started_at < until."""
@@ -409,10 +575,14 @@ class EventFilter(_message.Message):
         zone: _builtins.str = ...,
         severity: _builtins.str = ...,
         with_merged: _builtins.bool = ...,
+        only_unacknowledged: _builtins.bool = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        only_without_verdict: _builtins.bool = ...,
+        only_silencing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "label", b"label", "only_alerts", b"only_alerts", "only_held", b"only_held", "severity", b"severity", "since", b"since", "until", b"until", "with_merged", b"with_merged", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed", b"feed", "label", b"label", "only_alerts", b"only_alerts", "only_held", b"only_held", "only_silencing", b"only_silencing", "only_unacknowledged", b"only_unacknowledged", "only_without_verdict", b"only_without_verdict", "severity", b"severity", "since", b"since", "until", b"until", "verdict", b"verdict", "with_merged", b"with_merged", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -649,6 +819,52 @@ class HoldEventResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HoldEventResponse: _TypeAlias = HoldEventResponse  # noqa: Y015
+
+@_typing.final
+class ReviewEventRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    action: Global___ReviewAction.ValueType
+    label: _builtins.str
+    """Only with RELABEL: up to 64 letters, digits, spaces, hyphens and underscores."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        action: Global___ReviewAction.ValueType = ...,
+        label: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "id", b"id", "label", b"label"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewEventRequest: _TypeAlias = ReviewEventRequest  # noqa: Y015
+
+@_typing.final
+class ReviewEventResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def event(self) -> Global___Event: ...
+    def __init__(
+        self,
+        *,
+        event: Global___Event | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewEventResponse: _TypeAlias = ReviewEventResponse  # noqa: Y015
 
 @_typing.final
 class VerifyEventRequest(_message.Message):

@@ -60,6 +60,11 @@ class EventServiceStub:
                 request_serializer=lowsky_dot_v1_dot_events__pb2.HoldEventRequest.SerializeToString,
                 response_deserializer=lowsky_dot_v1_dot_events__pb2.HoldEventResponse.FromString,
                 _registered_method=True)
+        self.ReviewEvent = channel.unary_unary(
+                '/lowsky.v1.EventService/ReviewEvent',
+                request_serializer=lowsky_dot_v1_dot_events__pb2.ReviewEventRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_events__pb2.ReviewEventResponse.FromString,
+                _registered_method=True)
         self.VerifyEvent = channel.unary_unary(
                 '/lowsky.v1.EventService/VerifyEvent',
                 request_serializer=lowsky_dot_v1_dot_events__pb2.VerifyEventRequest.SerializeToString,
@@ -108,6 +113,13 @@ class EventServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReviewEvent(self, request, context):
+        """Records what an operator makes of an event, and of those merged into it. The newest verdict counts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def VerifyEvent(self, request, context):
         """Reads an event's files from the bucket, and checks their sums.
         """
@@ -149,6 +161,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.HoldEvent,
                     request_deserializer=lowsky_dot_v1_dot_events__pb2.HoldEventRequest.FromString,
                     response_serializer=lowsky_dot_v1_dot_events__pb2.HoldEventResponse.SerializeToString,
+            ),
+            'ReviewEvent': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewEvent,
+                    request_deserializer=lowsky_dot_v1_dot_events__pb2.ReviewEventRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_events__pb2.ReviewEventResponse.SerializeToString,
             ),
             'VerifyEvent': grpc.unary_unary_rpc_method_handler(
                     servicer.VerifyEvent,
@@ -297,6 +314,33 @@ class EventService:
             '/lowsky.v1.EventService/HoldEvent',
             lowsky_dot_v1_dot_events__pb2.HoldEventRequest.SerializeToString,
             lowsky_dot_v1_dot_events__pb2.HoldEventResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewEvent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.EventService/ReviewEvent',
+            lowsky_dot_v1_dot_events__pb2.ReviewEventRequest.SerializeToString,
+            lowsky_dot_v1_dot_events__pb2.ReviewEventResponse.FromString,
             options,
             channel_credentials,
             insecure,

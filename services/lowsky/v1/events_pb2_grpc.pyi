@@ -40,6 +40,8 @@ class EventServiceStub:
     DownloadEvidence: _grpc.UnaryStreamMultiCallable[_events_pb2.DownloadEvidenceRequest, _events_pb2.DownloadEvidenceResponse]
     HoldEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.HoldEventRequest, _events_pb2.HoldEventResponse]
     """A held event is exempt from retention."""
+    ReviewEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.ReviewEventRequest, _events_pb2.ReviewEventResponse]
+    """Records what an operator makes of an event, and of those merged into it. The newest verdict counts."""
     VerifyEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.VerifyEventRequest, _events_pb2.VerifyEventResponse]
     """Reads an event's files from the bucket, and checks their sums."""
     RebuildIndex: _grpc.UnaryStreamMultiCallable[_events_pb2.RebuildIndexRequest, _events_pb2.RebuildIndexResponse]
@@ -57,6 +59,8 @@ class EventServiceAsyncStub(EventServiceStub):
     DownloadEvidence: _aio.UnaryStreamMultiCallable[_events_pb2.DownloadEvidenceRequest, _events_pb2.DownloadEvidenceResponse]  # type: ignore[assignment]
     HoldEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.HoldEventRequest, _events_pb2.HoldEventResponse]  # type: ignore[assignment]
     """A held event is exempt from retention."""
+    ReviewEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.ReviewEventRequest, _events_pb2.ReviewEventResponse]  # type: ignore[assignment]
+    """Records what an operator makes of an event, and of those merged into it. The newest verdict counts."""
     VerifyEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.VerifyEventRequest, _events_pb2.VerifyEventResponse]  # type: ignore[assignment]
     """Reads an event's files from the bucket, and checks their sums."""
     RebuildIndex: _aio.UnaryStreamMultiCallable[_events_pb2.RebuildIndexRequest, _events_pb2.RebuildIndexResponse]  # type: ignore[assignment]
@@ -101,6 +105,14 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_events_pb2.HoldEventResponse, _abc.Awaitable[_events_pb2.HoldEventResponse]]:
         """A held event is exempt from retention."""
+
+    @_abc_1.abstractmethod
+    def ReviewEvent(
+        self,
+        request: _events_pb2.ReviewEventRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_events_pb2.ReviewEventResponse, _abc.Awaitable[_events_pb2.ReviewEventResponse]]:
+        """Records what an operator makes of an event, and of those merged into it. The newest verdict counts."""
 
     @_abc_1.abstractmethod
     def VerifyEvent(

@@ -43,7 +43,7 @@ class Leases:
         self._worker = secrets.token_hex(6)
         self._feeds = FeedRegistry(bus)
         self._renew = bus.script("leases")
-        self._commit = bus.script("index", "commit")
+        self._commit = bus.script("index", "outlets", "commit")
         self._version = b""
         self._renewed = 0.0
 

@@ -1,4 +1,4 @@
-"""Reads a site's YAML file: settings for all feeds, overrides for some, and the feeds to watch."""
+"""Reads a site's YAML file: settings for all feeds, overrides for some, the feeds and the outlets."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from lowsky.core.errors import LowskyError
+from lowsky.core.outlet_settings import KINDS, Alerting
 from lowsky.core.settings import FILE_KEYS, Settings
 
 VERSION = "1"
@@ -22,18 +23,19 @@ LONGEST_FEED_ID = 100
 type Tree = dict[str, Any]
 
 # A dataclass takes a configuration only from the type around it.
-_SETTINGS = TypeAdapter(list[Settings], config=ConfigDict(extra="forbid", allow_inf_nan=False))
-_SCHEMA = _SETTINGS.json_schema()["$defs"]
-_KEYS = [
-    *("version", "sources", "feeds", "url", "model"),
-    *(key for part in _SCHEMA.values() for key in part.get("properties", ())),
-]
+_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+_SETTINGS = TypeAdapter(list[Settings], config=_STRICT)
+_ALERTING = TypeAdapter(list[Alerting], config=_STRICT)
+_ALERTING_KEYS = ("outlets", "console_url")
+_OUTER_KEYS = ("version", "sources", "feeds", "url", "model", *_ALERTING_KEYS)
 _PLAIN_WORDS = {
     "dataclass_type": "should hold keys and values",
     "dict_type": "should hold keys and values",
     "tuple_type": "should be a list, in square brackets",
     "missing": "is missing",
+    "string_type": "should be text",
 }
+_QUOTE_IT = "a value that starts with * or ! should be in quotes"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Site:
     common: Tree
     overrides: dict[str, Tree]  # by source pattern, in the file's order
     feeds: dict[str, DeclaredFeed]  # by id
+    alerting: Alerting = field(default_factory=Alerting)
 
     def settings_for(self, source: str) -> Settings:
         return _validated(self.tree_for(source))
@@ -91,7 +94,8 @@ def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     except yaml.MarkedYAMLError as error:
         # The full message quotes the line, which may hold a camera's password.
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        problem = f"{line}not valid YAML: {error.problem}"
+        names_a_value = str(error.problem).startswith("found undefined")  # an alias or a tag, or a password
+        problem = f"{line}not valid YAML: {_QUOTE_IT if names_a_value else error.problem}"
     except yaml.YAMLError:
         problem = "not UTF-8 text"
     except LowskyError as error:
@@ -104,11 +108,23 @@ def _anchor_files(tree: Tree, folder: Path) -> None:
     sections = [part for key in ("sources", "feeds") if isinstance(part := tree.get(key), dict)]
     for settings in [tree, *(entry for part in sections for entry in part.values())]:
         for section, key in FILE_KEYS:
-            part = settings.get(section) if isinstance(settings, dict) else None
-            if isinstance(part, dict) and isinstance(name := part.get(key), str):
-                if "://" in name:
-                    raise LowskyError(f"{section}.{key}: should be a file on this machine, not an address")
-                part[key] = str(folder / os.path.expanduser(name))  # noqa: PTH111 (Path's own may raise)
+            _anchor(_section(settings, section), key, section, folder)
+    for number, outlet in enumerate(outlets if isinstance(outlets := tree.get("outlets"), list) else ()):
+        for kind in KINDS:
+            for key in _section(outlet, kind):
+                if key.endswith("_file"):
+                    _anchor(outlet[kind], key, f"outlets[{number}].{kind}", folder)
+
+
+def _section(tree: Any, name: str) -> Tree:
+    return part if isinstance(tree, dict) and isinstance(part := tree.get(name), dict) else {}
+
+
+def _anchor(section: Tree, key: str, where: str, folder: Path) -> None:
+    if isinstance(name := section.get(key), str):
+        if "://" in name:
+            raise LowskyError(f"{where}.{key}: should be a file on this machine, not an address")
+        section[key] = str(folder / os.path.expanduser(name))  # noqa: PTH111 (Path's own may raise)
 
 
 def _site(common: Tree, public_name: Callable[[str], str]) -> Site:
@@ -117,11 +133,12 @@ def _site(common: Tree, public_name: Callable[[str], str]) -> Site:
     overrides = _mapping(common.pop("sources", {}), "sources")
     feeds = _mapping(common.pop("feeds", {}), "feeds")
     _check_unsplit(feeds, "feeds")
+    alerting = _alerting({key: value for key in _ALERTING_KEYS if (value := common.pop(key, {})) != {}})
     _validated(common)
     for pattern, override in overrides.items():
         where = f"sources.{pattern}"
         _validated(_merged(common, _mapping(override, where)), where)
-    site = Site(common, overrides, {})
+    site = Site(common, overrides, {}, alerting)
     return replace(site, feeds={name: _feed(site, name, feed, public_name) for name, feed in feeds.items()})
 
 
@@ -155,6 +172,8 @@ def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -
     """Dicts, lists and strings. Each setting's own type reads the strings, since YAML would read 010 as 8."""
     if depth > MAX_DEPTH:
         raise LowskyError(f"line {node.start_mark.line + 1}: nested too deeply")
+    if node.tag.startswith("!"):  # it would be cut off the value
+        raise LowskyError(f"line {node.start_mark.line + 1}: {_QUOTE_IT}")
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, public_name, depth + 1) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
@@ -204,21 +223,43 @@ def _validated(tree: Tree, where: str = "") -> Settings:
     try:
         return _SETTINGS.validate_python([tree])[0]
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"][1:])
+        problem = _explained(invalid, where, [*_OUTER_KEYS, *_keys_of(_SETTINGS)], holds_secrets=False)
+    raise LowskyError(problem)
+
+
+def _alerting(tree: Tree) -> Alerting:
+    if isinstance(tree.get("outlets"), dict):
+        raise LowskyError("outlets: should be a list, whose entries each start with `- name:`")
+    try:
+        return _ALERTING.validate_python([tree])[0]
+    except ValidationError as invalid:
+        problem = _explained(invalid, "", _keys_of(_ALERTING), holds_secrets=True)
+    raise LowskyError(problem)
+
+
+def _keys_of(adapter: TypeAdapter[Any]) -> list[str]:
+    return [key for part in adapter.json_schema()["$defs"].values() for key in part.get("properties", ())]
+
+
+def _explained(invalid: ValidationError, where: str, known: list[str], holds_secrets: bool) -> str:
+    error = min(invalid.errors(), key=lambda each: each["type"] == "missing")  # a misspelt key is missing too
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"][1:]]
     key = (where + "".join(steps)).removeprefix(".").removesuffix(".[key]")
     if error["type"] == "unexpected_keyword_argument":
         name = str(error["loc"][-1])
-        if name in _KEYS:
-            raise LowskyError(f"{key}: {name} doesn't belong here; check its section and indentation")
-        hint = "".join(f"; did you mean {known}?" for known in get_close_matches(name, _KEYS, n=1))
-        raise LowskyError(f"{key}: unknown key{hint}")
+        if name in known:
+            return f"{key}: {name} doesn't belong here; check its section and indentation"
+        if holds_secrets and error["input"] == {}:  # within braces, the rest of a password after its comma
+            return (
+                f"{key.removesuffix(steps[-1])}: a key has no value; a value with a comma should be in quotes"
+            )
+        hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, known, n=1))
+        return f"{key}: unknown key{hint}"
     if error["type"] == "value_error":  # a settings class's own check, which starts with the field's name
-        raise LowskyError(f"{key}.{error['ctx']['error']}".removeprefix("."))
+        return f"{key}.{error['ctx']['error']}".removeprefix(".")
     problem = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Input "))
-    quotable = isinstance(error["input"], str) and not _may_hold_secret(error["input"])
-    found = f" (found {error['input']!r})" if quotable else ""
-    raise LowskyError(f"{key}: {problem}{found}")
+    quotable = isinstance(error["input"], str) and not (holds_secrets or _may_hold_secret(error["input"]))
+    return f"{key}: {problem}" + (f" (found {error['input']!r})" if quotable else "")
 
 
 def _matches(pattern: str, source: str) -> bool:

@@ -1,0 +1,1 @@
+"""Sends alerts to webhooks, MQTT brokers and mail servers."""

@@ -92,7 +92,8 @@ buf:
 
 # The tests drive real servers, a real browser and a real RTSP camera.
 programs:
-	@$(call fetch,$(VALKEY) $(MINIO) $(foreach name,grpcurl mediamtx ffmpeg,$(call absent,$(name),$(name))))
+	@$(call fetch,$(VALKEY) $(MINIO) $(call absent,mosquitto_sub,mosquitto) \
+		$(foreach name,grpcurl mediamtx ffmpeg,$(call absent,$(name),$(name))))
 	@command -v chromium >/dev/null || $(call apt,chromium) \
 		|| echo "Chromium is missing, so the report's browser tests will be skipped."
 	@command -v ip >/dev/null || $(call apt,iproute2) || echo "iproute2 is missing."

@@ -144,6 +144,7 @@ class Sighting:
     box: Box
     track: int
     place: Place | None = None
+    length_m: float = 0.0  # in a patrol, of the box's longer side; 0 if that isn't known
 
     @property
     def clarity(self) -> float:

@@ -9,6 +9,7 @@ from lowsky.core.messages import UNKNOWN, Detection, Event, Scan, Sighting, Upda
 from lowsky.core.settings import Settings
 from lowsky.fusion.atlas import Atlas
 from lowsky.fusion.locator import Located, Locator, See
+from lowsky.fusion.quiet import Quiet
 from lowsky.fusion.rules import Rules
 from lowsky.fusion.standing import Standing
 from lowsky.fusion.track import Alert, Track
@@ -40,13 +41,15 @@ class Fusion:
         self._classes = model.classes
         self._thresholds = model.thresholds
         self._tracker = Tracker(model.thresholds)
+        self.quiet = Quiet()
         self._standings: dict[int, Standing] = {}  # by track
         self._time = 0.0
 
     def process(self, scan: Scan, detections: list[Detection]) -> Update:
         self._time = scan.time
         update = Update(scan.time)
-        tracks = self._tracker.update(scan, detections)
+        update.closed.extend(self._closed(self.quiet.take_dismissed(self._tracker.tracks, scan)))
+        tracks = self._tracker.update(scan, detections, self.quiet.hides)
         seen = {track: sighting for track in tracks if (sighting := self._sighting(track, scan))}
         for track, located in zip(seen, self._locator.locate(scan, list(seen.values())), strict=True):
             track.start, track.reported = min(track.start, scan.time), scan.time

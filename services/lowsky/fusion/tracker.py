@@ -1,6 +1,7 @@
 """Keeps one track on each object, through the gate's lost, swapped and doubled candidates."""
 
 import itertools
+from collections.abc import Callable
 
 from lowsky.core.bundle import Thresholds
 from lowsky.core.messages import Box, Detection, Point, Scan
@@ -21,7 +22,9 @@ class Tracker:
         self._least_unmoved = thresholds.flying_unmoved
         self._ids = itertools.count(1)
 
-    def update(self, scan: Scan, detections: list[Detection]) -> list[Track]:
+    def update(
+        self, scan: Scan, detections: list[Detection], hides: Callable[[Track, Scan], bool]
+    ) -> list[Track]:
         """Take in one frame, and return the tracks that are in view."""
         followed = {track.candidate for track in self.tracks}
         answers = {detection.candidate: detection for detection in detections}
@@ -37,7 +40,11 @@ class Tracker:
         for detection in sorted(detections, key=lambda d: -max(d.box[2:])):
             if detection.candidate not in followed and detection.flying >= self._least_flying:
                 self._place(detection, scan.candidates[detection.candidate], scan.time)
-        return _one_each([track for track in self.tracks if self._is_shown(track, scan.time)], scan.time)
+        # Hidden tracks go first, or an old one would cover a drone that comes to its spot.
+        shown = [
+            track for track in self.tracks if self._is_shown(track, scan.time) and not hides(track, scan)
+        ]
+        return _one_each(shown, scan.time)
 
     def take_ended(self, time: float) -> list[Track]:
         # A track that has yet to show itself is kept while it is followed, to see whether it moves.

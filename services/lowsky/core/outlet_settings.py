@@ -137,8 +137,8 @@ class Outlet:
     severity: Severity | None = None  # this one, or a worse one
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w([\w .-]{0,62}\w)?", self.name):
-            raise ValueError("name: should be 1 to 64 letters and digits, with any of ` ._-` between them")
+        if not (0 < len(self.name) <= 64 and self.name.isprintable()) or "://" in self.name:
+            raise ValueError("name: should be 1 to 64 printable characters, and not an address")
         kinds = [kind for kind in KINDS if getattr(self, kind)]
         if not kinds:
             raise ValueError("webhook: is missing; an outlet needs one of webhook, mqtt and email")

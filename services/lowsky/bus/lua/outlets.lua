@@ -14,8 +14,9 @@ end
 local function tell_outlets(id)
   local outlets = redis.call('HGETALL', 'lowsky:outlets')
   if #outlets == 0 then return end
-  local key, facets, severity = 'lowsky:event:' .. id, {}, 0
-  local listed, seen = unpack(redis.call('HMGET', key, 'facets', 'seen'))
+  local key = 'lowsky:event:' .. id
+  local listed, label, seen = unpack(redis.call('HMGET', key, 'facets', 'label', 'seen'))
+  local facets, severity = {['label:' .. label] = true}, 0  -- fusion's word, as in the message
   for facet in string.gmatch(listed, '[^\n]+') do
     facets[facet] = true
     if string.find(facet, '^severity:') then severity = severity + 1 end

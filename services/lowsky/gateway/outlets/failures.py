@@ -1,5 +1,6 @@
 """Why a message wasn't delivered. The text is safe to log."""
 
+import smtplib
 import ssl
 
 from lowsky.core.errors import LowskyError
@@ -35,6 +36,12 @@ def cause_of(error: Exception) -> str:
             return f"TLS failed ({error.reason or type(error).__name__}); does that port use TLS?"
         case TimeoutError():
             return f"it gave no answer in {TIMEOUT_S:g} s"
-        case OSError(strerror=str(reason)):
-            return f"it can't be reached ({reason})"
+        case smtplib.SMTPServerDisconnected(__context__=OSError() as reason):
+            return cause_of(reason)
+        case smtplib.SMTPResponseException():
+            return f"it answered {error.smtp_code}"
+        case ConnectionResetError():
+            return "it hung up; check the port, and whether that uses TLS"
+        case OSError(strerror=str()):
+            return f"it can't be reached ({error.strerror})"
     return f"the exchange broke off ({type(error).__name__})"

@@ -4,7 +4,7 @@ import base64
 import hmac
 import time
 from contextlib import closing
-from http.client import HTTPConnection, HTTPSConnection, responses
+from http.client import HTTPConnection, HTTPSConnection, RemoteDisconnected, responses
 
 from lowsky import __version__
 from lowsky.core.outlet_settings import WebhookSettings, plain_ascii, signing_key, web_address
@@ -39,8 +39,11 @@ class Webhook:
         target = (self._url.path or "/") + f"?{self._url.query}" * bool(self._url.query)
         with closing(self._connection()) as connection:
             connection.request("POST", target, body, headers)
-            with connection.getresponse() as reply:  # its body may be endless, and isn't read
-                _check(reply.status, reply.getheader("retry-after", ""))
+            try:
+                with connection.getresponse() as reply:  # its body may be endless, and isn't read
+                    _check(reply.status, reply.getheader("retry-after", ""))
+            except RemoteDisconnected:  # as when a handler crashes
+                raise RejectedError("it hung up on the message", failures.VAGUE_REFUSAL_S) from None
 
     def _connection(self) -> HTTPConnection:
         """http.client follows no redirect, and takes no proxy from the environment."""

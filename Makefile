@@ -90,10 +90,11 @@ servers:
 buf:
 	@$(call fetch,$(call absent,buf,buf))
 
-# The tests drive real servers, a real browser and a real RTSP camera.
+# The tests drive real servers, a real browser, a real RTSP camera and a real Kubernetes API.
 programs:
-	@$(call fetch,$(VALKEY) $(MINIO) $(call absent,mosquitto_sub,mosquitto) \
-		$(foreach name,grpcurl mediamtx ffmpeg,$(call absent,$(name),$(name))))
-	@command -v chromium >/dev/null || $(call apt,chromium) \
-		|| echo "Chromium is missing, so the report's browser tests will be skipped."
+	@$(call fetch,$(VALKEY) $(MINIO) $(call absent,mosquitto_sub,mosquitto) $(call absent,bwrap,bubblewrap) \
+		$(call absent,helm,kubernetes-helm) $(call absent,kubectl,kubernetes-client) \
+		$(call absent,kube-apiserver,kubernetes-server) \
+		$(foreach name,grpcurl mediamtx ffmpeg etcd docker-compose,$(call absent,$(name),$(name))))
+	@command -v chromium >/dev/null || $(call apt,chromium)
 	@command -v ip >/dev/null || $(call apt,iproute2) || echo "iproute2 is missing."

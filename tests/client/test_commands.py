@@ -145,7 +145,7 @@ def test_evidence_is_held_downloaded_verified_and_indexed_again(writer, bus, tmp
     assert {path.name for path in (tmp_path / "a").iterdir()} == {*FILES, "manifest.json"}
 
     bus.durable.flushdb()
-    assert lines("events", "rebuild") == [{"events": 2, "held": 1, "problems": []}]
+    assert lines("events", "rebuild") == [{"events": 2, "held": 1, "problems": [], "reviewed": 0}]
     assert run("events", "verify").stdout == "Checked 6 files of 2 events: 0 problems.\n"
     writer.bucket.delete(clip.key)
     assert "b: clip-1.mp4 is missing" in run("events", "verify", status=1).stdout

@@ -8,6 +8,7 @@ from lowsky.archive.archive import Archive
 from lowsky.archive.dossier import MARGIN
 from lowsky.archive.files import Stored
 from lowsky.core import messages
+from lowsky.rpc.places import unpack_box
 from lowsky.store.records import evidence_key
 from lowsky.v1.bus_pb2 import Sighting
 from lowsky.v1.events_pb2 import Event, Evidence, EvidenceFile
@@ -43,8 +44,9 @@ class Case:
         )
 
     def sighting(self, seen: Sighting) -> messages.Sighting:
-        box = seen.box.x, seen.box.y, seen.box.width, seen.box.height
-        return messages.Sighting(0, seen.time, self.event.label, seen.score, box, self._track)
+        return messages.Sighting(
+            0, seen.time, self.event.label, seen.score, unpack_box(seen.box), self._track
+        )
 
     def store(self, upload: Upload, complete: bool) -> bool:
         """Uploads what is new, and says whether the evidence changed."""

@@ -52,7 +52,8 @@ class Keeper:
         old, limit = EventFilter(with_merged=True), now - self._retention_s
         old.until.FromMilliseconds(round(limit * 1000))
         for event in self._index.matching(old):
-            due = event.closed and not event.held and event.recorded_at.ToMilliseconds() / 1000 < limit
+            is_kept = event.held or event.silencing  # or its dismissal could never be undone
+            due = event.closed and not is_kept and event.recorded_at.ToMilliseconds() / 1000 < limit
             if due and not self._records.is_held(event.id):  # the bucket has the last word on holds
                 self._index.doom(event)
         for event_id, clips in self._index.doomed():

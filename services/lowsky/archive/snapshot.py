@@ -11,6 +11,7 @@ COLOUR = (40, 60, 255)  # BGR
 QUALITY = 88
 WHOLE_SIDE, CLOSE_SIDE = 1280, 480  # of a patrol's two pictures
 CLOSE_SPAN = 2.5  # times the box's longer side
+SAMPLE_SIDE, SAMPLE_SPAN, SAMPLE_QUALITY = 640, 4.0, 95  # the side is the most that is kept
 DECODING_PENALTY = 8  # per second: an eighth of a second past a key frame halves a sighting's merit
 
 
@@ -53,21 +54,35 @@ def draw_snapshot(picture: Pixels, box: Box) -> bytes:
 
 def draw_whole_and_close(picture: Pixels, box: Box, small: Pixels | None = None) -> tuple[bytes, bytes]:
     """JPEGs of all of the picture and of the object. `small` spares shrinking one picture for each box."""
-    height, width = picture.shape[:2]
     x, y, box_width, box_height = box
-    span = min(max(round(CLOSE_SPAN * max(box_width, box_height)), CLOSE_SIDE // 5), width, height)
-    left = min(max(round(x + (box_width - span) / 2), 0), width - span)
-    top = min(max(round(y + (box_height - span) / 2), 0), height - span)
+    left, top, span = _square_around(picture, box, CLOSE_SPAN)
     close = _resized(picture[top : top + span, left : left + span], CLOSE_SIDE / span)
     whole = shrunk(picture) if small is None else small.copy()
     return (
-        _boxed(whole, box, whole.shape[1] / width, thickness=4),
+        _boxed(whole, box, whole.shape[1] / picture.shape[1], thickness=4),
         _boxed(close, (x - left, y - top, box_width, box_height), CLOSE_SIDE / span, thickness=2),
     )
 
 
+def cut_sample(picture: Pixels, box: Box) -> tuple[bytes, Box]:
+    """An unmarked JPEG of the object and its surroundings, and the part of the picture that it shows."""
+    left, top, span = _square_around(picture, box, SAMPLE_SPAN)
+    sample = _resized(picture[top : top + span, left : left + span], min(SAMPLE_SIDE / span, 1))
+    return _jpeg(sample, SAMPLE_QUALITY), (left, top, span, span)
+
+
 def shrunk(picture: Pixels) -> Pixels:
     return _resized(picture, min(WHOLE_SIDE / max(picture.shape[:2]), 1))
+
+
+def _square_around(picture: Pixels, box: Box, sizes: float) -> tuple[int, int, int]:
+    """Its left, top and side, within the picture."""
+    height, width = picture.shape[:2]
+    x, y, box_width, box_height = box
+    span = min(max(round(sizes * max(box_width, box_height)), CLOSE_SIDE // 5), width, height)
+    left = min(max(round(x + (box_width - span) / 2), 0), width - span)
+    top = min(max(round(y + (box_height - span) / 2), 0), height - span)
+    return left, top, span
 
 
 def _resized(picture: Pixels, scale: float) -> Pixels:
@@ -91,5 +106,5 @@ def _outline(canvas: Pixels, box: Box, thickness: int) -> None:
     cv2.rectangle(canvas, corner, (round(x + width) + margin, round(y + height) + margin), COLOUR, thickness)
 
 
-def _jpeg(canvas: Pixels) -> bytes:
-    return cv2.imencode(".jpg", canvas, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+def _jpeg(canvas: Pixels, quality: int = QUALITY) -> bytes:
+    return cv2.imencode(".jpg", canvas, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

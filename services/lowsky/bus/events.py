@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched, islice
 from typing import NamedTuple
 
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from lowsky.bus.connection import Bus, Command
-from lowsky.bus.facets import facets_of, matches, wanted_facets
+from lowsky.bus.facets import matches, seen_facets, verdict_facets, wanted_facets
+from lowsky.bus.lists import shared_members
+from lowsky.bus.reviews import deciding, set_reviews
 from lowsky.core.errors import LowskyError
-from lowsky.v1.events_pb2 import Event, EventFilter, Evidence
+from lowsky.v1.events_pb2 import Event, EventFilter, Evidence, Review
 
 CHANGES, UNSAVED, DOOMED = "lowsky:event-changes", "lowsky:event-unsaved", "lowsky:event-doomed"
-_PARTS = ("seen", "evidence", "held", "revision")
+_PARTS = ("seen", "evidence", "held", "reviews", "revision")
 _STRIDE = 500
+_FETCHED_TOGETHER = 101  # a usual page, and the event that shows whether another follows
+_AFTER_ALL_TIMES = "~"
 
 
 class CursorGoneError(LowskyError):
@@ -26,7 +32,7 @@ class Change(NamedTuple):
 
 
 def revise(event: Event, only_moved: bool = False) -> Command:
-    """Fusion's word on an event, for `Leases.commit`. Its evidence and its hold stay as they are."""
+    """Fusion's word on an event, for `Leases.commit`. Its evidence, hold and reviews stay as they are."""
     return "MOVE" if only_moved else "REVISE", event.id, *_seen_fields(event)
 
 
@@ -53,15 +59,10 @@ class EventIndex:
 
     def matching(self, wanted: EventFilter, after: str = "") -> Iterator[Event]:
         lists = [f"lowsky:event-list:{facet}" for facet in wanted_facets(wanted)]
-        shortest, *others = sorted(lists, key=self._redis.zcard)
-        low = f"[{max(wanted.since.ToMicroseconds(), 0):018}"
-        high = f"({max(wanted.until.ToMicroseconds(), 0):018}" if wanted.HasField("until") else "+"
-        high = f"({after}" if after else high
-        while members := self._redis.zrevrangebylex(shortest, high, low, 0, _STRIDE):
-            high = "(" + members[-1].decode()
-            for other in others:
-                scores = self._redis.zmscore(other, members) if members else []
-                members = [member for member, score in zip(members, scores, strict=True) if score is not None]
+        least = _time_text(wanted.since)
+        below = after or (_time_text(wanted.until) if wanted.HasField("until") else _AFTER_ALL_TIMES)
+        found = shared_members(self._redis, lists, least.encode(), below.encode())
+        for members in batched(found, _FETCHED_TOGETHER, strict=False):
             events = self._get_all([member.decode().partition(" ")[2] for member in members])
             yield from (event for event in events if matches(event, wanted))
 
@@ -88,6 +89,14 @@ class EventIndex:
         self._act(args=["hold", event_id, int(held)])
         return self.get(event_id)
 
+    def review(self, event_id: str, reviews: Sequence[Review]) -> bool:
+        """Takes all of an event's reviews, and says whether the event is still there."""
+        return bool(self._act(args=["review", event_id, len(reviews), *_review_fields(reviews)]))
+
+    def silencing(self, feed_id: str) -> list[Event]:
+        """The dismissed events whose spots a feed keeps quiet about."""
+        return list(self.matching(EventFilter(feed=feed_id, only_silencing=True, with_merged=True)))
+
     def claim_clips(self, events: Sequence[Event]) -> None:
         """Do this for all events before restoring any, or retention could delete a clip that they share."""
         pipe = self._redis.pipeline(transaction=False)
@@ -103,6 +112,10 @@ class EventIndex:
             fields = [*_seen_fields(event, "?"), "?held", int(event.held)]
             if event.HasField("evidence"):
                 fields += ["?evidence", event.evidence.SerializeToString()]
+            if count := len(event.reviews):
+                review = "review", event.id, count, *_review_fields(event.reviews)
+                self._act(args=review, client=pipe)  # for an event that came back to the index without them
+                fields += ["?review_count", count, *_review_fields(event.reviews, "?")]
             self._act(args=["restore", event.id, event.revision, *fields], client=pipe)
         pipe.execute()
 
@@ -148,17 +161,19 @@ class EventIndex:
 
 
 def _change(place: bytes, fields: dict[bytes, bytes]) -> Change:
-    seen, evidence, held, revision = (fields[part.encode()] for part in _PARTS)
-    return Change(
-        place.decode(), _event(seen, evidence, held, revision), fields[b"before"].decode().split("\n")
-    )
+    event = _event(*(fields[part.encode()] for part in _PARTS))
+    return Change(place.decode(), event, fields[b"before"].decode().split("\n"))
 
 
-def _event(seen: bytes, evidence: bytes | None, held: bytes | None, revision: bytes) -> Event:
+def _event(
+    seen: bytes, evidence: bytes | None, held: bytes | None, reviews: bytes | None, revision: bytes
+) -> Event:
     event = Event.FromString(seen)
     event.revision, event.held = int(revision), held == b"1"
     if evidence:
         event.evidence.ParseFromString(evidence)
+    if reviews:
+        set_reviews(event, Event.FromString(reviews).reviews)
     return event
 
 
@@ -166,15 +181,26 @@ def _seen_fields(event: Event, prefix: str = "") -> list[str | bytes]:
     seen = Event()
     seen.CopyFrom(event)
     seen.ClearField("evidence")
-    facets = "\n".join(facets_of(event))
-    return [
-        f"{prefix}seen",
-        seen.SerializeToString(),
-        f"{prefix}member",
-        _member(event),
-        f"{prefix}facets",
-        facets,
-    ]
+    set_reviews(seen, [])
+    facets = "\n".join(seen_facets(seen))
+    return _fields(
+        prefix, seen=seen.SerializeToString(), member=_member(seen), facets=facets, label=seen.label
+    )
+
+
+def _review_fields(reviews: Sequence[Review], prefix: str = "") -> list[str | bytes]:
+    set_reviews(state := Event(), reviews)
+    return _fields(
+        prefix,
+        reviews=Event(reviews=reviews).SerializeToString(),
+        verdict_facets="\n".join(verdict_facets(state)),
+        given_label=deciding(reviews).label,
+        acknowledged="alert" if any(review.after_alert for review in reviews) else "event",
+    )
+
+
+def _fields(prefix: str, **values: str | bytes) -> list[str | bytes]:
+    return [word for name, value in values.items() for word in (prefix + name, value)]
 
 
 def _clip_claims(event_id: str, evidence: Evidence) -> list[Command]:
@@ -182,4 +208,8 @@ def _clip_claims(event_id: str, evidence: Evidence) -> list[Command]:
 
 
 def _member(event: Event) -> str:
-    return f"{max(event.started_at.ToMicroseconds(), 0):018} {event.id}"
+    return f"{_time_text(event.started_at)} {event.id}"
+
+
+def _time_text(time: Timestamp) -> str:
+    return f"{max(time.ToMicroseconds(), 0):018}"

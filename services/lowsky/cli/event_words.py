@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from lowsky.cli.listing import local_time
+from lowsky.cli.listing import as_fields, local_time
 from lowsky.core.wording import clock, count, describe_place, duration
 
 if TYPE_CHECKING:
-    from lowsky.v1.events_pb2 import Event
+    from lowsky.v1.events_pb2 import Event, Review
 
 HEADINGS = "Started", "Label", "Score", "Lasted", "State", "Feed", "At", "Id", "Where"
 
@@ -22,6 +22,7 @@ def facts(event: Event) -> list[tuple[str, str]]:
     return [
         ("Event", f"{event.id} (revision {event.revision})"),
         ("Label", f"{event.label} (score {event.score:.2f})"),
+        ("Model's label", event.model_label * (event.model_label != event.label)),
         ("State", _state(event)),
         ("Rule", event.rule),
         ("Where", _place(event)),
@@ -34,6 +35,7 @@ def facts(event: Event) -> list[tuple[str, str]]:
         ("Alerted", local_time(event.alerted_at)),
         ("Last seen", local_time(event.ended_at)),
         ("Model", event.model),
+        *(("Review", _review(review)) for review in event.reviews),
         ("Evidence", "complete" if event.evidence.complete else "more may follow"),
         *(("", f"{file.name} ({count(file.size, 'byte')})") for file in files_of(event)),
     ]
@@ -41,7 +43,24 @@ def facts(event: Event) -> list[tuple[str, str]]:
 
 def _state(event: Event) -> str:
     words = ["ALERT" * event.HasField("alert_time"), event.severity, "closed" if event.closed else "open"]
-    return ", ".join(filter(None, [*words, "merged" * bool(event.merged_into), "held" * event.held]))
+    reviewed = _word(event, "verdict") if event.verdict else "acknowledged" * event.acknowledged
+    words += [
+        "merged" * bool(event.merged_into),
+        "held" * event.held,
+        reviewed,
+        "silencing" * event.silencing,
+    ]
+    return ", ".join(filter(None, words))
+
+
+def _review(review: Review) -> str:
+    what = " ".join(filter(None, [_word(review, "action"), review.label]))
+    return f"{what}, by {review.by} at {local_time(review.at)}"
+
+
+def _word(message: Event | Review, field: str) -> str:
+    """The last word of an enum's name."""
+    return str(as_fields(message)[field]).rpartition("_")[2].lower()
 
 
 def _place(event: Event) -> str:

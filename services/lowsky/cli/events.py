@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lowsky.cli import reviewing
 from lowsky.cli.event_words import HEADINGS, facts, row
 from lowsky.cli.listing import say, show_facts, show_json, show_table
 from lowsky.cli.remote import Command, connected, moment
+from lowsky.core.errors import LowskyError
 from lowsky.core.rule_settings import SEVERITIES
 from lowsky.core.wording import count, printable
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from lowsky.v1.events_pb2 import VerifyEventResponse
 
 TABLE_ROWS = 50
+VERDICTS = "confirmed", "dismissed", "relabelled", "none"
 _FILTERS = [
     click.option("--feed", metavar="ID", help="Only this feed's events."),
     click.option("--label", help="Only this label, such as drone."),
@@ -29,6 +32,13 @@ _FILTERS = [
     click.option("--until", metavar="TIME", type=moment, help="Started before then."),
     click.option("--zone", metavar="NAME", help="Only events in this zone."),
     click.option("--severity", type=click.Choice(SEVERITIES), help="Only this severity, or a worse one."),
+    click.option(
+        "--unacknowledged", "only_unacknowledged", is_flag=True, help="Only events nobody has seen."
+    ),
+    click.option("--verdict", type=click.Choice(VERDICTS), help="Only events with this verdict."),
+    click.option(
+        "--silencing", "only_silencing", is_flag=True, help="Only those whose spots are kept quiet."
+    ),
     click.option("--with-merged", is_flag=True, help="Also each further camera's view of the same thing."),
     click.option("--limit", metavar="N", type=click.IntRange(1, 2**31), help="Stop after this many."),
 ]
@@ -42,7 +52,17 @@ def filtered(command: Command) -> Command:
 
 @click.group()
 def events() -> None:
-    """List, watch and download the events of a running system."""
+    """List, watch, review and download the events of a running system."""
+
+
+for each in (
+    reviewing.acknowledge,
+    reviewing.confirm,
+    reviewing.dismiss,
+    reviewing.relabel,
+    reviewing.retract,
+):
+    events.add_command(each)
 
 
 @events.command("list")
@@ -103,6 +123,29 @@ def export(
 
 
 @events.command()
+@click.option("--out", metavar="DIR", type=Path, required=True, help="A new folder.")
+@filtered
+@connected
+def dataset(client: Client, out: Path, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """Write the events that have a verdict as data sets for `lowsky train`: DIR/sky and DIR/patrol."""
+    exported = client.export_dataset(out, limit, **filters)
+    if as_json:
+        show_json(**vars(exported))
+    else:
+        for id, reason in exported.left_out.items():
+            say(f"warning: {id} is left out: {reason}", err=True)
+    if not (names := sorted(exported.positives | exported.negatives)):
+        raise LowskyError("no event with a verdict could be exported")
+    for name in [] if as_json else names:
+        real, false = exported.positives[name], exported.negatives[name]
+        say(f"{out / name}: {count(real, 'real event')} and {false:,} dismissed.")
+        if real:
+            say(f"To train on it: lowsky train {out / name} --from {name} --out MODEL")
+        else:
+            say("Training needs real events too: confirm some, and export again.")
+
+
+@events.command()
 @click.argument("id")
 @connected
 def get(client: Client, id: str, as_json: bool) -> None:
@@ -112,7 +155,7 @@ def get(client: Client, id: str, as_json: bool) -> None:
 
 
 @events.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@reviewing.ids_argument
 @click.option("--out", metavar="DIR", type=Path, default=".", help="The default is the current folder.")
 @connected
 def download(client: Client, ids: tuple[str, ...], out: Path, as_json: bool) -> None:
@@ -132,7 +175,7 @@ def download(client: Client, ids: tuple[str, ...], out: Path, as_json: bool) -> 
 
 
 @events.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@reviewing.ids_argument
 @connected
 def hold(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
     """Exempt events from retention."""
@@ -141,7 +184,7 @@ def hold(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
 
 
 @events.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@reviewing.ids_argument
 @connected
 def release(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
     """End the hold on events."""
@@ -171,14 +214,15 @@ def verify(client: Client, ids: tuple[str, ...], as_json: bool) -> None:
 @events.command()
 @connected
 def rebuild(client: Client, as_json: bool) -> None:
-    """Put the bucket's events back in the index, holds included."""
+    """Put the bucket's events back in the index, with their holds and reviews."""
     totals = client.rebuild_index()
     if as_json:
         show_json(totals)
     else:
         for problem in totals.problems:
             say(f"error: {problem}", err=True)
-        say(f"Indexed {count(totals.events, 'event')} from the bucket, {totals.held:,} held.")
+        states = f"{totals.held:,} held, {totals.reviewed:,} reviewed"
+        say(f"Indexed {count(totals.events, 'event')} from the bucket, {states}.")
     if totals.problems:
         raise SystemExit(1)
 

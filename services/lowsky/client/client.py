@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from weakref import WeakSet
 
 import grpc
@@ -35,6 +35,9 @@ from lowsky.v1.feeds_pb2_grpc import FeedServiceStub
 from lowsky.v1.pictures_pb2 import DetectRequest, DetectResponse
 from lowsky.v1.pictures_pb2_grpc import PictureServiceStub
 
+if TYPE_CHECKING:
+    from lowsky.client.dataset.export import Exported
+
 POLL_S = 0.2
 PAGE_SIZE = 500
 
@@ -52,6 +55,9 @@ class Filters(TypedDict, total=False):
     until: datetime | None
     zone: str | None
     severity: str | None  # or a worse one
+    only_unacknowledged: bool
+    verdict: Literal["confirmed", "dismissed", "relabelled", "none"] | None
+    only_silencing: bool
     with_merged: bool
 
 
@@ -208,6 +214,18 @@ class Client:
         with appearing(Path(path)) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
             file.writelines(pieces)
 
+    def export_dataset(
+        self, folder: StrPath, limit: int | None = None, **filters: Unpack[Filters]
+    ) -> Exported:
+        """Writes the events that have a verdict as data sets for `lowsky train`, in a new or empty folder."""
+        from lowsky.client.dataset.export import export_dataset  # its libraries are slow to load
+
+        filters["with_merged"] = True  # each camera's view teaches something
+        reviewed = islice((event for event in self.events(**filters) if event.verdict), limit)
+        return export_dataset(
+            Path(folder), reviewed, lambda feed: self.events(feed=feed, with_merged=True), self._chunks
+        )
+
     def event(self, id: str) -> Event:
         return self._call(self._events.GetEvent, events_pb2.GetEventRequest(id=id)).event
 
@@ -242,6 +260,23 @@ class Client:
     def release(self, id: str) -> Event:
         return self._call(self._events.HoldEvent, events_pb2.HoldEventRequest(id=id, release=True)).event
 
+    def acknowledge(self, id: str) -> Event:
+        return self._review(id, events_pb2.REVIEW_ACTION_ACKNOWLEDGE)
+
+    def confirm(self, id: str) -> Event:
+        return self._review(id, events_pb2.REVIEW_ACTION_CONFIRM)
+
+    def dismiss(self, id: str) -> Event:
+        """If the thing never moved, its spot is kept quiet, and the event has `silencing`."""
+        return self._review(id, events_pb2.REVIEW_ACTION_DISMISS)
+
+    def relabel(self, id: str, label: str) -> Event:
+        return self._review(id, events_pb2.REVIEW_ACTION_RELABEL, label)
+
+    def retract(self, id: str) -> Event:
+        """Takes the verdict back."""
+        return self._review(id, events_pb2.REVIEW_ACTION_RETRACT)
+
     def verify(self, id: str) -> events_pb2.VerifyEventResponse:
         return self._call(self._events.VerifyEvent, events_pb2.VerifyEventRequest(id=id))
 
@@ -252,6 +287,10 @@ class Client:
             for reply in self._events.RebuildIndex(events_pb2.RebuildIndexRequest(), metadata=self._metadata):
                 totals = reply
         return totals
+
+    def _review(self, id: str, action: events_pb2.ReviewAction.ValueType, label: str = "") -> Event:
+        request = events_pb2.ReviewEventRequest(id=id, action=action, label=label)
+        return self._call(self._events.ReviewEvent, request).event
 
     def _chunks(self, id: str, file: EvidenceFile) -> Iterator[bytes]:
         request = events_pb2.DownloadEvidenceRequest(id=id, name=file.name)
@@ -287,4 +326,10 @@ def _filter(filters: Filters) -> EventFilter:
         name: value.astimezone(UTC) if isinstance(value, datetime) else value
         for name, value in filters.items()
     }
+    if (verdict := fields.pop("verdict", None)) == "none":
+        fields["only_without_verdict"] = True
+    elif verdict:
+        if (name := f"VERDICT_{verdict.upper()}") not in events_pb2.Verdict.keys()[1:]:
+            raise LowskyError("verdict should be confirmed, dismissed, relabelled or none")
+        fields["verdict"] = name
     return EventFilter(**fields)

@@ -24,7 +24,7 @@ def save_evidence(event: Event, folder: Path, fetch: Callable[[EvidenceFile], It
     if len({*paths, folder / MANIFEST}) <= len(paths):
         raise CallError(f"two files of event {event.id} have the same name", StatusCode.DATA_LOSS)
     for file, path in zip(files, paths, strict=True):
-        _save(file, fetch(file), path)
+        save_file(file, fetch(file), path)
     fields = json_format.MessageToDict(event, preserving_proto_field_name=True)
     with appearing(folder / MANIFEST) as temporary:
         temporary.write_text(json.dumps({"format": FORMAT, "event": fields}, indent=2) + "\n")
@@ -32,8 +32,9 @@ def save_evidence(event: Event, folder: Path, fetch: Callable[[EvidenceFile], It
 
 
 def files_of(event: Event) -> list[EvidenceFile]:
-    files = [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
-    return [file for file in (event.evidence.snapshot, event.evidence.close_up, *files) if file.name]
+    evidence = event.evidence
+    files = [file for clip in evidence.clips for file in (clip.video, clip.boxes)]
+    return [file for file in (evidence.snapshot, evidence.close_up, evidence.sample, *files) if file.name]
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -42,7 +43,7 @@ def inside(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def _save(file: EvidenceFile, chunks: Iterable[bytes], path: Path) -> None:
+def save_file(file: EvidenceFile, chunks: Iterable[bytes], path: Path) -> None:
     digest = hashlib.sha256()
     with appearing(path) as temporary, temporary.open("wb") as out:
         for chunk in chunks:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lowsky.bus.connection import Command
 from lowsky.bus.events import revise
+from lowsky.fusion.counts import count_revision
 from lowsky.fusion.ledger import NO_TRACK
 from lowsky.v1.bus_pb2 import Checkpoint
 from lowsky.v1.events_pb2 import Event
@@ -77,10 +78,11 @@ class Bulletin:
             stamped = deepcopy(event)
             stamped.recorded_at.GetCurrentTime()
             self._revisions.append(revise(stamped, only_moved))
+            count_revision(before, event)
 
 
 def _gist(event: Event) -> tuple[object, ...]:
-    state = event.closed, event.HasField("alert_time"), event.merged_into
+    state = event.closed, event.HasField("alert_time"), event.merged_into, event.stationary
     if event.merged_into:
         return state
     return *state, event.label, event.severity, event.rule, event.zone, event.HasField("lat"), event.merged[:]

@@ -5,6 +5,7 @@ and by id in a file, which is replayed from its start and gives the same tracks 
 """
 
 from collections import deque
+from collections.abc import Container
 from copy import deepcopy
 from dataclasses import dataclass, field
 
@@ -14,15 +15,17 @@ from lowsky.core import messages
 from lowsky.core.place import PLACE_FIELDS
 from lowsky.core.rule_settings import SEVERITIES
 from lowsky.core.settings import Settings
+from lowsky.fusion.quiet import sizes_apart
 from lowsky.fusion.reattach import carried_on, stood_there
-from lowsky.rpc.places import VERDICT_FIELDS, copy_fields
+from lowsky.rpc.places import VERDICT_FIELDS, copy_fields, pack_box, unpack_box
 from lowsky.v1.bus_pb2 import Checkpoint, LogEntry, Run, Sighting, Stamp, Trail
-from lowsky.v1.common_pb2 import Box
 from lowsky.v1.events_pb2 import Event
 
 ENTRY_S = 1.0  # while events are open
 ORPHAN_S = 10.0  # from the first frame after a break
 LATELY = 15  # sightings, which give an orphan's speed
+STATIONARY_S, STATIONARY_SIZES = 1.0, 0.5  # for at least so long, and so near to where it was first seen
+MOST_NEIGHBOURS, NEIGHBOUR_SIZES = 32, 6.0
 NO_TRACK = -1
 FROM_BEFORE = "its position is from before a break in the feed"
 NOT_TRIANGULATED = "a file is triangulated only with the uploads of its site that start together with it"
@@ -34,6 +37,8 @@ class _Open:
     track: int = NO_TRACK
     carried_on: bool = False  # by a new track of a live feed, which knows nothing of its past
     clarity: float = 0.0  # of its best photo
+    first_box: messages.Box | None = None
+    has_moved: bool = False
     lately: deque[Sighting] = field(default_factory=lambda: deque(maxlen=LATELY))
     unlogged: list[Sighting] = field(default_factory=list)
 
@@ -84,6 +89,10 @@ class Ledger:
             self._recent.popleft()
         for event in update.opened:
             self._take_up(event, stamp, replaying)
+        if stamp.photo:
+            self._note_neighbours(update.sightings, stamp.photo)
+        elif not self._run.finite and self._settings.profile == "sky":
+            self._note_stationary()
         for event in update.alerted:
             if (known := self._take_up(event, stamp, replaying)) and not replaying:
                 self._alert(known, event, stamp)
@@ -103,6 +112,12 @@ class Ledger:
             track, known = self._open.popitem()
             self._close(known, None if self.has_recorded(self.time) else by_track.get(track))
         self._close_orphans()
+
+    def give_up(self, ids: Container[str]) -> None:
+        """Closes these orphans now, so that no track takes them up."""
+        for orphan in [orphan for orphan in self._orphans if orphan.event.id in ids]:
+            self._orphans.remove(orphan)
+            self._close(_Open(orphan.event), None)
 
     def take_news(self) -> list[tuple[Event, int]]:
         """Each event as it opened, alerted, moved, closed or changed its track, with that track."""
@@ -136,6 +151,8 @@ class Ledger:
             self._orphans.remove(orphan)
             known = _Open(orphan.event, event.track, carried_on=not self._run.finite)
             known.lately.extend(orphan.sightings)
+            known.first_box = unpack_box(orphan.event.box)
+            known.has_moved = _has_lasted(orphan.event) and not orphan.event.stationary
         elif replaying:
             return None
         else:
@@ -149,6 +166,21 @@ class Ledger:
         self._open[event.track] = known
         return known
 
+    def _note_stationary(self) -> None:
+        for known in self._open.values():
+            if (_has_lasted(known.event) and not known.has_moved) != known.event.stationary:
+                known.event.stationary = not known.event.stationary
+                self._tell(known, eventful=False)
+
+    def _note_neighbours(self, sightings: list[messages.Sighting], photo: str) -> None:
+        for own in sightings:
+            if (known := self._open.get(own.track)) and known.event.photo == photo:
+                others = sorted((_apart(own.box, s.box), s.track, s.box) for s in sightings if s is not own)
+                known.event.ClearField("neighbours")
+                for apart, track, box in others[:MOST_NEIGHBOURS]:
+                    if apart <= NEIGHBOUR_SIZES:
+                        known.event.neighbours.add(id=f"{self._prefix}-{track}", box=pack_box(box))
+
     def _orphan_of(self, event: messages.Event, first: messages.Sighting | None, width: int) -> Trail | None:
         if self._run.finite:
             return next((o for o in self._orphans if o.event.id == f"{self._prefix}-{event.track}"), None)
@@ -159,7 +191,7 @@ class Ledger:
     def _new_event(self, event: messages.Event, first: Stamp) -> Event:
         number = event.track if self._run.finite else self._count
         new = Event(id=f"{self._prefix}-{number}", feed=self._feed, model=self._run.model)
-        new.start, new.end = event.start, -1
+        new.profile, new.start, new.end = self._settings.profile, event.start, -1
         _set_time(new.started_at, first)
         return new
 
@@ -207,6 +239,15 @@ def _rank(severity: str | None, rule: str | None) -> tuple[int, bool]:
     return SEVERITIES.index(severity) if severity in SEVERITIES else -1, bool(rule)
 
 
+def _has_lasted(event: Event) -> bool:
+    return event.end - event.start >= STATIONARY_S
+
+
+def _apart(one: messages.Box, other: messages.Box) -> float:
+    """In sizes of the larger."""
+    return min(sizes_apart(one, other), sizes_apart(other, one))
+
+
 def _see(known: _Open, sighting: messages.Sighting, stamp: Stamp) -> None:
     event = known.event
     is_new = sighting.time > event.end  # or it is a replay
@@ -215,8 +256,11 @@ def _see(known: _Open, sighting: messages.Sighting, stamp: Stamp) -> None:
         _set_time(event.ended_at, stamp)
     if stamp.photo and sighting.clarity > known.clarity:
         event.photo, known.clarity = stamp.photo, sighting.clarity
+        event.length_m = round(sighting.length_m, 2)
         _show(event, _packed(sighting), stamp)
     elif is_new and not stamp.photo:
+        known.first_box = known.first_box or sighting.box
+        known.has_moved |= _apart(known.first_box, sighting.box) > STATIONARY_SIZES
         known.lately.append(packed := _packed(sighting))
         known.unlogged.append(packed)
         _show(event, packed, stamp)
@@ -231,8 +275,7 @@ def _show(event: Event, sighting: Sighting, stamp: Stamp) -> None:
 
 
 def _packed(sighting: messages.Sighting) -> Sighting:
-    x, y, width, height = sighting.box
-    return Sighting(time=sighting.time, score=sighting.score, box=Box(x=x, y=y, width=width, height=height))
+    return Sighting(time=sighting.time, score=sighting.score, box=pack_box(sighting.box))
 
 
 def _set_time(timestamp: Timestamp, stamp: Stamp) -> None:

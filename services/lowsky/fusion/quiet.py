@@ -21,16 +21,14 @@ SAME_AIM_DEGREES = 0.5
 @dataclass(frozen=True, slots=True)
 class QuietSpot:
     box: Box
-    pose: Pose | None = None
+    pose: Pose  # empty if the camera didn't say
 
     def holds(self, box: Box) -> bool:
         return sizes_apart(self.box, box) <= 1 and max(box[2:]) <= LARGEST_SHARE * _size(self.box)
 
     def is_in_view(self, pose: Pose | None) -> bool:
         """A camera that doesn't say where it points is taken to be fixed."""
-        if not (self.pose and pose):
-            return True
-        return all(
+        return not pose or all(
             then is None or now is None or abs(turn_between(then, now)) <= SAME_AIM_DEGREES
             for then, now in ((self.pose.yaw, pose.yaw), (self.pose.pitch, pose.pitch))
         )

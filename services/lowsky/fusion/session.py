@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from lowsky.bus import feeds, log
 from lowsky.bus.connection import Bus, Command
+from lowsky.bus.events import EventIndex
 from lowsky.bus.leases import Lease
 from lowsky.bus.parcels import Pace
+from lowsky.bus.previews import Previews
 from lowsky.bus.uploads import UploadNotes, note_look
 from lowsky.core.bundle import Manifest, named_bundle
 from lowsky.core.errors import LowskyError
@@ -19,16 +21,19 @@ from lowsky.core.messages import Update
 from lowsky.core.settings import MapSettings, Settings
 from lowsky.fusion.atlas import Atlas
 from lowsky.fusion.bulletin import Bulletin
+from lowsky.fusion.counts import expect_labels
 from lowsky.fusion.crew import Crew
+from lowsky.fusion.dismissals import quiet_spots
 from lowsky.fusion.fusion import Fusion, id_prefix
 from lowsky.fusion.ledger import Ledger
 from lowsky.fusion.order import Order
 from lowsky.fusion.profiles import fusion_for
+from lowsky.fusion.quiet import QuietSpot
 from lowsky.fusion.reattach import LONGEST_BREAK_S
 from lowsky.fusion.scans import Seen, look_of, scans_of
 from lowsky.fusion.tally import Tally
 from lowsky.maps.loading import check_maps
-from lowsky.v1.bus_pb2 import Ending, Parcel, Run
+from lowsky.v1.bus_pb2 import Ending, FeedRecord, Parcel, Run
 from lowsky.v1.feeds_pb2 import FEED_KIND_UPLOADED
 
 if TYPE_CHECKING:
@@ -61,6 +66,8 @@ class Session:
         self._first_track = 0
         self._blind_until = -math.inf
         self._heard = time.monotonic()
+        self._spots: dict[str, QuietSpot] = {}
+        self._spots_read_with: FeedRecord | None = None
         crew.join(self)
 
     @property
@@ -125,6 +132,7 @@ class Session:
             return
         if self._waiting:
             Pace(self._bus, self.run).hold()
+        self._follow_dismissals()
         is_silent = not self.run.finite and time.monotonic() - self._heard > LONGEST_BREAK_S
         if self.lease.record.removed or (is_silent and self._ledger.has_open):
             self._close_events()
@@ -202,7 +210,9 @@ class Session:
             fusion = self._fusion
             if fusion is None or (self._settings.profile == "sky" and scan.time - self.time > BREAK_S):
                 fusion = self._start_tracks(self._usable(self._settings))
-            self._ledger.note(fusion.process(scan, detections), stamp)
+            self._ledger.note(update := fusion.process(scan, detections), stamp)
+            if stamp.previewed:
+                Previews(self._bus).put_sightings(self.lease.uid, stamp, update.sightings)
             self._heard = time.monotonic()
         self._commit()
 
@@ -218,11 +228,25 @@ class Session:
     def _start_tracks(self, settings: Settings) -> Fusion | Survey:
         self._commit(even_if_quiet=self._ledger.has_open)
         manifest = Manifest.load(named_bundle(self._models, self.run.model))
+        expect_labels(manifest.classes)
         self._first_track += TRACKS
         see = partial(self.crew.see, self.lease.uid, self._first_track) if self._shares else None
         self._fusion = fusion_for(self.lease.record.feed.id, settings, manifest, see, self._atlas(settings))
         self._ledger = self._new_ledger()
+        self._keep_quiet()
         return self._fusion
+
+    def _follow_dismissals(self) -> None:
+        """A dismissal has the leases load their records again, though it changes none, and so starts no run."""
+        record = self.lease.record
+        if record is not self._spots_read_with and record.feed.kind != FEED_KIND_UPLOADED:
+            self._spots, self._spots_read_with = quiet_spots(EventIndex(self._bus), record.feed.id), record
+            self._keep_quiet()
+
+    def _keep_quiet(self) -> None:
+        if isinstance(self._fusion, Fusion) and not self.run.finite:
+            self._fusion.quiet.keep(self._spots.values())
+            self._ledger.give_up(self._spots)
 
     def _atlas(self, settings: Settings) -> Atlas:
         if not self.lease.record.route_sha256:

@@ -96,7 +96,8 @@ class Survey:
         box, place = (x, y, width, height), thing.place
         if not place.zone and (zones := self._rules.picture_zones_at(box)):
             place = thing.place = replace(place, zone=zones[0])
-        sighting = Sighting(scan.frame, scan.time, self._label(thing), thing.score, box, thing.track, place)
+        label = self._label(thing)
+        sighting = Sighting(scan.frame, scan.time, label, thing.score, box, thing.track, place, spot.length_m)
         update.sightings.append(sighting)
 
         verdict = thing.watch.judge(sighting, scan.utc)

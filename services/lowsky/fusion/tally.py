@@ -6,6 +6,7 @@ from prometheus_client import Counter
 
 from lowsky.bus import feeds
 from lowsky.bus.connection import Command
+from lowsky.fusion import counts
 from lowsky.monitor.meter import Meter
 from lowsky.v1.bus_pb2 import FeedRecord, Parcel, Progress
 
@@ -23,6 +24,8 @@ class Tally:
         self._shed = Meter(SHED, record.feed.id, saved.shed)
         self._counted = saved.time
         self._index: int | None = None  # of the last frame that came
+        self._camera_fault = saved.camera_fault
+        counts.begin_feed(record.feed.id)
 
     def begin_run(self) -> None:
         self._index = None
@@ -36,6 +39,7 @@ class Tally:
 
     def count(self, parcel: Parcel, watched: bool = True) -> None:
         """Frames are numbered before any stage sheds, so the missing numbers are all that was shed."""
+        self._camera_fault = parcel.camera_fault
         stamps = [s.stamp for s in parcel.scans if parcel.run.finite or s.stamp.time > self._counted]
         if stamps:
             first = stamps[0].index if self._index is None else self._index + 1
@@ -54,6 +58,7 @@ class Tally:
             utc=time.time(),
             photos_unread=self.unread,
             photo_errors=self._photo_errors,
+            camera_fault=self._camera_fault,
         )
         error, self.error = self.error, ""
         said = feeds.note(self._record.uid, "progress", progress.SerializeToString())
@@ -62,3 +67,4 @@ class Tally:
     def close(self) -> None:
         PROCESSED.remove(self._record.feed.id)
         SHED.remove(self._record.feed.id)
+        counts.end_feed(self._record.feed.id)

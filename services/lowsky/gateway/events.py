@@ -15,6 +15,7 @@ from lowsky.gateway.door import CALLER
 from lowsky.gateway.evidence import Evidence
 from lowsky.gateway.rebuild import rebuild
 from lowsky.gateway.refusals import RefusedError
+from lowsky.gateway.reviews import Reviews
 from lowsky.gateway.tail import Tail
 from lowsky.store.bucket import Bucket
 from lowsky.store.records import Records
@@ -30,6 +31,7 @@ class EventService(EventServiceServicer):
         self._tail = tail
         self._records = Records(bucket)
         self._evidence = Evidence(index, bucket)
+        self._reviews = Reviews(index, self._records, self._evidence)
 
     def WatchEvents(
         self, request: pb.WatchEventsRequest, context: ServicerContext
@@ -68,6 +70,11 @@ class EventService(EventServiceServicer):
             act(view)
         return pb.HoldEventResponse(event=_found(act(event), request.id))
 
+    def ReviewEvent(self, request: pb.ReviewEventRequest, context: ServicerContext) -> pb.ReviewEventResponse:
+        event = _found(self._index.get(request.id), request.id)
+        reviewed = self._reviews.add(event, request, by=CALLER.get())
+        return pb.ReviewEventResponse(event=_found(reviewed, request.id))
+
     def VerifyEvent(self, request: pb.VerifyEventRequest, context: ServicerContext) -> pb.VerifyEventResponse:
         return self._evidence.verify(_found(self._index.get(request.id), request.id), context)
 
@@ -90,5 +97,7 @@ def _check_filter(wanted: pb.EventFilter) -> None:
         raise LowskyError("filter: since or until is not a valid time") from None
     if wanted.HasField("since") and wanted.HasField("until") and until < since:
         raise LowskyError("filter: until is before since")
+    if wanted.verdict not in pb.Verdict.values():
+        raise LowskyError("filter: verdict should be CONFIRMED, DISMISSED or RELABELLED")
     if wanted.severity not in ("", *SEVERITIES):
         raise LowskyError(f"filter: severity should be one of {', '.join(SEVERITIES)}")

@@ -1,7 +1,7 @@
 """An event's objects in the bucket: reading them, holding them and checking them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from grpc import ServicerContext, StatusCode
@@ -35,15 +35,24 @@ class Evidence:
         """The bucket comes first, so a confirmed hold outlives the index. None: the event has gone."""
         if event.held and self._records.is_held(event.id):
             return event
-        had_manifest = any(self._bucket.keys(manifest_key(event.id)))
-        self._records.save(event)
-        self._index.mark_saved(event)  # which asks for another save if this one overwrote a newer revision
+        forget_manifest = self.save_manifest(event)
         self._records.hold(event.id, by, datetime.now(UTC).isoformat(timespec="seconds"))
         if (held := self._index.hold(event.id, True)) is None:
             self._records.release(event.id)
+            forget_manifest()
+        return held
+
+    def save_manifest(self, event: Event) -> Callable[[], None]:
+        """A rebuild finds what is beside a manifest. Call the result if the event turns out to have gone."""
+        had_manifest = any(self._bucket.keys(manifest_key(event.id)))
+        self._records.save(event)
+        self._index.mark_saved(event)  # which asks for another save if this one overwrote a newer revision
+
+        def forget() -> None:
             if not had_manifest:  # one that was there stays: it may be the index that has gone
                 self._bucket.delete(manifest_key(event.id))
-        return held
+
+        return forget
 
     def release(self, event: Event) -> Event | None:
         self._records.release(event.id)
@@ -51,7 +60,7 @@ class Evidence:
 
     def verify(self, event: Event, context: ServicerContext) -> VerifyEventResponse:
         files = files_of(event)
-        problems = [self._manifest_problem(event)]
+        problems = [self._manifest_problem(event), self._reviews_problem(event)]
         for file in files:
             check_wanted(context)
             problems.append(self._records.problem_with(file))
@@ -70,6 +79,16 @@ class Evidence:
         if digest.hexdigest() != file.sha256:
             raise RefusedError(StatusCode.DATA_LOSS, f"{file.name} doesn't match its sum")
         yield last
+
+    def _reviews_problem(self, event: Event) -> str | None:
+        try:
+            stored = self._records.reviews(self._records.review_keys(event.id))
+        except AwayError:
+            raise
+        except LowskyError as error:
+            return str(error)
+        # The bucket may have one more, which is on its way to the index.
+        return None if all(each in stored for each in event.reviews) else "a review is missing or altered"
 
     def _manifest_problem(self, event: Event) -> str | None:
         on_its_way = self._index.is_unsaved(event.id)

@@ -1,4 +1,4 @@
-"""Poses, footprints and events, to and from their messages. The fields have the same names on both sides."""
+"""Boxes, poses, footprints and events, to and from their messages. The fields have the same names on both sides."""
 
 from dataclasses import asdict, fields
 from itertools import chain
@@ -14,6 +14,15 @@ from lowsky.v1.events_pb2 import Event
 
 VERDICT_FIELDS = ("rule", "severity")
 _POSE_FIELDS = [field.name for field in fields(Pose) if field.name != "lens"]
+
+
+def pack_box(box: messages.Box) -> common_pb2.Box:
+    x, y, width, height = box
+    return common_pb2.Box(x=x, y=y, width=width, height=height)
+
+
+def unpack_box(packed: common_pb2.Box) -> messages.Box:
+    return packed.x, packed.y, packed.width, packed.height
 
 
 def pack_pose(pose: Pose) -> common_pb2.Pose:

@@ -1,13 +1,17 @@
-"""The bucket's layout: each event's manifest, hold and files."""
+"""The bucket's layout: each event's manifest, hold, reviews and files."""
 
 import hashlib
 import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from google.protobuf import json_format
+from google.protobuf.message import Message
 
 from lowsky.core.errors import LowskyError
 from lowsky.store.bucket import Bucket, MissingError
-from lowsky.v1.events_pb2 import Event, EvidenceFile
+from lowsky.v1.events_pb2 import Event, EvidenceFile, Review
 
 FORMAT = 1
 
@@ -21,8 +25,17 @@ def evidence_key(event_id: str, sha256: str, name: str) -> str:
 
 
 def files_of(event: Event) -> list[EvidenceFile]:
-    pictures = [file for file in (event.evidence.snapshot, event.evidence.close_up) if file.name]
-    return pictures + [file for clip in event.evidence.clips for file in (clip.video, clip.boxes)]
+    evidence = event.evidence
+    pictures = [file for file in (evidence.snapshot, evidence.close_up, evidence.sample) if file.name]
+    return pictures + [file for clip in evidence.clips for file in (clip.video, clip.boxes)]
+
+
+@dataclass
+class Beside:
+    """What lies beside an event's manifest. These are objects of their own, so that no revision undoes them."""
+
+    held: bool = False
+    review_keys: list[str] = field(default_factory=list)
 
 
 class Records:
@@ -30,32 +43,43 @@ class Records:
         self._bucket = bucket
 
     def save(self, event: Event) -> None:
-        fields = json_format.MessageToDict(event, preserving_proto_field_name=True)
-        fields.pop("held", None)  # the hold is an object of its own, so that no revision can undo it
-        text = json.dumps({"format": FORMAT, "event": fields}, indent=2, ensure_ascii=False)
-        self._bucket.put(manifest_key(event.id), text.encode())
+        self._write(manifest_key(event.id), "event", event)
 
     def load(self, event_id: str) -> Event:
-        """Without its hold."""
+        """Without its hold, and with the reviews that it had when it was saved."""
         key = manifest_key(event_id)
-        try:
-            saved = json.loads(b"".join(self._bucket.chunks(key)))
-            if saved["format"] != FORMAT:
-                raise LowskyError(
-                    f"{key}: has format {saved['format']}, and this lowsky reads format {FORMAT}"
-                )
-            event = json_format.ParseDict(saved["event"], Event())
-        except (KeyError, TypeError, ValueError, json_format.ParseError) as error:
-            raise LowskyError(f"{key}: not a valid manifest ({error})") from None
+        event = self._read(key, "event", Event())
         if event.id != event_id:
             raise LowskyError(f"{key}: is the manifest of {event.id!r}")
         return event
 
-    def survey(self) -> dict[str, bool]:
-        """The id of each event in the bucket, and whether it is held."""
+    def survey(self) -> dict[str, Beside]:
+        """By the id of each event in the bucket."""
         names = [key.split("/") for key in self._bucket.keys("events/")]
-        held = {name[1] for name in names if name[-1] == "hold.json"}
-        return {name[1]: name[1] in held for name in names if name[-1] == "manifest.json"}
+        found = {name[1]: Beside() for name in names if name[-1] == "manifest.json"}
+        for name in (name for name in names if name[1] in found):
+            if name[-1] == "hold.json":
+                found[name[1]].held = True
+            elif name[-2] == "reviews":
+                found[name[1]].review_keys.append("/".join(name))
+        return found
+
+    def add_review(self, event_id: str, number: int, review: Review) -> str:
+        """Returns its key. Two that are given the same number are both kept."""
+        self._write(
+            key := f"events/{event_id}/reviews/{number:04}-{secrets.token_hex(4)}.json", "review", review
+        )
+        return key
+
+    def remove_review(self, key: str) -> None:
+        self._bucket.delete(key)
+
+    def review_keys(self, event_id: str) -> list[str]:
+        return list(self._bucket.keys(f"events/{event_id}/reviews/"))
+
+    def reviews(self, keys: Iterable[str]) -> list[Review]:
+        """In order of their numbers, since two gateways' clocks may differ."""
+        return [self._read(key, "review", Review()) for key in sorted(keys)]
 
     def hold(self, event_id: str, by: str, at: str) -> None:
         content = json.dumps({"format": FORMAT, "by": by, "at": at})
@@ -81,3 +105,20 @@ class Records:
         own = sorted(self._bucket.keys(f"events/{event_id}/"), key=lambda key: key.endswith("/manifest.json"))
         for key in [*clips, *own]:
             self._bucket.delete(key)
+
+    def _write(self, key: str, name: str, message: Message) -> None:
+        fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+        fields.pop("held", None)
+        text = json.dumps({"format": FORMAT, name: fields}, indent=2, ensure_ascii=False)
+        self._bucket.put(key, text.encode())
+
+    def _read[M: Message](self, key: str, name: str, message: M) -> M:
+        try:
+            saved = json.loads(b"".join(self._bucket.chunks(key)))
+            if saved["format"] != FORMAT:
+                raise LowskyError(
+                    f"{key}: has format {saved['format']}, and this lowsky reads format {FORMAT}"
+                )
+            return json_format.ParseDict(saved[name], message)
+        except (KeyError, TypeError, ValueError, json_format.ParseError) as error:
+            raise LowskyError(f"{key}: not a valid {name} record ({error})") from None

@@ -102,7 +102,10 @@ class Event(_message.Message):
     MERGED_INTO_FIELD_NUMBER: _builtins.int
     MERGED_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
-    PATH_EXTENT_FIELD_NUMBER: _builtins.int
+    STATIONARY_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    LENGTH_M_FIELD_NUMBER: _builtins.int
+    NEIGHBOURS_FIELD_NUMBER: _builtins.int
     BEARING_FIELD_NUMBER: _builtins.int
     ELEVATION_FIELD_NUMBER: _builtins.int
     LAT_FIELD_NUMBER: _builtins.int
@@ -129,7 +132,7 @@ class Event(_message.Message):
     feed: _builtins.str
     """The feed's id."""
     label: _builtins.str
-    """The model's, unless an operator has relabelled it."""
+    """The model's, until an operator confirms or changes it."""
     score: _builtins.float
     start: _builtins.float
     """Seconds from a file's start or a flight's first photo, or from when a live feed was added."""
@@ -146,6 +149,12 @@ class Event(_message.Message):
     """The event of which this one is another view."""
     photo: _builtins.str
     """In a flight of photos, the name of the one that shows it best."""
+    stationary: _builtins.bool
+    """In a live sky feed: it has been seen for a second or more, and has never left its place in the picture."""
+    profile: _builtins.str
+    """"sky" or "patrol"."""
+    length_m: _builtins.float
+    """In a flight of photos: the length of the box's longer side, or 0 if that isn't known."""
     bearing: _builtins.float
     """Where it was last placed. What the inputs can't support is absent. Angles are in degrees.
     From the camera, clockwise from true north.
@@ -174,7 +183,7 @@ class Event(_message.Message):
     verdict: Global___Verdict.ValueType
     """Unspecified while there is none."""
     model_label: _builtins.str
-    """The model's label, while the verdict is RELABELLED."""
+    """What the model calls it, while a verdict gives the label."""
     silencing: _builtins.bool
     """It stood still and was dismissed, so its feed keeps quiet about that spot. It is exempt from retention."""
     @_builtins.property
@@ -204,8 +213,8 @@ class Event(_message.Message):
         """The events that are merged into this one. Each keeps its own feed's evidence."""
 
     @_builtins.property
-    def path_extent(self) -> _common_pb2.Box:
-        """In a live sky feed, the least box that holds the centres of all its sightings."""
+    def neighbours(self) -> _containers.RepeatedCompositeFieldContainer[Global___Neighbour]:
+        """The other things that were found near it in `photo`."""
 
     @_builtins.property
     def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___Review]:
@@ -237,7 +246,10 @@ class Event(_message.Message):
         merged_into: _builtins.str | None = ...,
         merged: _abc.Iterable[_builtins.str] | None = ...,
         photo: _builtins.str = ...,
-        path_extent: _common_pb2.Box | None = ...,
+        stationary: _builtins.bool = ...,
+        profile: _builtins.str = ...,
+        length_m: _builtins.float = ...,
+        neighbours: _abc.Iterable[Global___Neighbour] | None = ...,
         bearing: _builtins.float | None = ...,
         elevation: _builtins.float | None = ...,
         lat: _builtins.float | None = ...,
@@ -259,9 +271,9 @@ class Event(_message.Message):
         model_label: _builtins.str = ...,
         silencing: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "distance_m", b"distance_m", "elevation", b"elevation", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "heading", b"heading", "lat", b"lat", "line", b"line", "lon", b"lon", "merged_into", b"merged_into", "path_extent", b"path_extent", "position_note", b"position_note", "recorded_at", b"recorded_at", "rule", b"rule", "severity", b"severity", "speed_m_s", b"speed_m_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "distance_m", b"distance_m", "elevation", b"elevation", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "heading", b"heading", "lat", b"lat", "line", b"line", "lon", b"lon", "merged_into", b"merged_into", "position_note", b"position_note", "recorded_at", b"recorded_at", "rule", b"rule", "severity", b"severity", "speed_m_s", b"speed_m_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "acknowledged", b"acknowledged", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "closed", b"closed", "distance_m", b"distance_m", "elevation", b"elevation", "end", b"end", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "feed", b"feed", "heading", b"heading", "held", b"held", "id", b"id", "label", b"label", "lat", b"lat", "line", b"line", "lon", b"lon", "merged", b"merged", "merged_into", b"merged_into", "model", b"model", "model_label", b"model_label", "path_extent", b"path_extent", "photo", b"photo", "position_note", b"position_note", "recorded_at", b"recorded_at", "reviews", b"reviews", "revision", b"revision", "rule", b"rule", "score", b"score", "severity", b"severity", "silencing", b"silencing", "speed_m_s", b"speed_m_s", "start", b"start", "started_at", b"started_at", "verdict", b"verdict", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m", "_above_ground_m", b"_above_ground_m", "_above_sea_m", b"_above_sea_m", "_alert_time", b"_alert_time", "_bearing", b"_bearing", "_chainage_m", b"_chainage_m", "_distance_m", b"_distance_m", "_elevation", b"_elevation", "_error_m", b"_error_m", "_heading", b"_heading", "_lat", b"_lat", "_line", b"_line", "_lon", b"_lon", "_merged_into", b"_merged_into", "_position_note", b"_position_note", "_rule", b"_rule", "_severity", b"_severity", "_speed_m_s", b"_speed_m_s", "_zone", b"_zone", "above_ellipsoid_m", b"above_ellipsoid_m", "above_ground_m", b"above_ground_m", "above_sea_m", b"above_sea_m", "acknowledged", b"acknowledged", "alert_time", b"alert_time", "alerted_at", b"alerted_at", "bearing", b"bearing", "box", b"box", "camera_pose", b"camera_pose", "chainage_m", b"chainage_m", "closed", b"closed", "distance_m", b"distance_m", "elevation", b"elevation", "end", b"end", "ended_at", b"ended_at", "error_m", b"error_m", "evidence", b"evidence", "feed", b"feed", "heading", b"heading", "held", b"held", "id", b"id", "label", b"label", "lat", b"lat", "length_m", b"length_m", "line", b"line", "lon", b"lon", "merged", b"merged", "merged_into", b"merged_into", "model", b"model", "model_label", b"model_label", "neighbours", b"neighbours", "photo", b"photo", "position_note", b"position_note", "profile", b"profile", "recorded_at", b"recorded_at", "reviews", b"reviews", "revision", b"revision", "rule", b"rule", "score", b"score", "severity", b"severity", "silencing", b"silencing", "speed_m_s", b"speed_m_s", "start", b"start", "started_at", b"started_at", "stationary", b"stationary", "verdict", b"verdict", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__above_ellipsoid_m: _TypeAlias = _typing.Literal["above_ellipsoid_m"]  # noqa: Y015
     _WhichOneofArgType__above_ellipsoid_m: _TypeAlias = _typing.Literal["_above_ellipsoid_m", b"_above_ellipsoid_m"]  # noqa: Y015
@@ -389,11 +401,8 @@ class QuietSpot(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    EVENT_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     CAMERA_POSE_FIELD_NUMBER: _builtins.int
-    event: _builtins.str
-    """The id of its event."""
     @_builtins.property
     def box(self) -> _common_pb2.Box: ...
     @_builtins.property
@@ -403,17 +412,40 @@ class QuietSpot(_message.Message):
     def __init__(
         self,
         *,
-        event: _builtins.str = ...,
         box: _common_pb2.Box | None = ...,
         camera_pose: _common_pb2.Pose | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera_pose", b"camera_pose"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera_pose", b"camera_pose", "event", b"event"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera_pose", b"camera_pose"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___QuietSpot: _TypeAlias = QuietSpot  # noqa: Y015
+
+@_typing.final
+class Neighbour(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The id of its event."""
+    @_builtins.property
+    def box(self) -> _common_pb2.Box: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        box: _common_pb2.Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Neighbour: _TypeAlias = Neighbour  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
@@ -423,6 +455,8 @@ class Evidence(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     CLIPS_FIELD_NUMBER: _builtins.int
     CLOSE_UP_FIELD_NUMBER: _builtins.int
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    SAMPLE_AREA_FIELD_NUMBER: _builtins.int
     complete: _builtins.bool
     """Until then, more may follow."""
     @_builtins.property
@@ -435,6 +469,14 @@ class Evidence(_message.Message):
     def close_up(self) -> Global___EvidenceFile:
         """In a flight of photos, the object alone; the snapshot is then the whole photo, shrunk."""
 
+    @_builtins.property
+    def sample(self) -> Global___EvidenceFile:
+        """With it, for training: the object and its surroundings, with nothing drawn on them."""
+
+    @_builtins.property
+    def sample_area(self) -> _common_pb2.Box:
+        """The part of the photo that the sample shows."""
+
     def __init__(
         self,
         *,
@@ -442,10 +484,12 @@ class Evidence(_message.Message):
         snapshot: Global___EvidenceFile | None = ...,
         clips: _abc.Iterable[Global___Clip] | None = ...,
         close_up: Global___EvidenceFile | None = ...,
+        sample: Global___EvidenceFile | None = ...,
+        sample_area: _common_pb2.Box | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["close_up", b"close_up", "snapshot", b"snapshot"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["close_up", b"close_up", "sample", b"sample", "sample_area", b"sample_area", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clips", b"clips", "close_up", b"close_up", "complete", b"complete", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clips", b"clips", "close_up", b"close_up", "complete", b"complete", "sample", b"sample", "sample_area", b"sample_area", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -830,7 +874,7 @@ class ReviewEventRequest(_message.Message):
     id: _builtins.str
     action: Global___ReviewAction.ValueType
     label: _builtins.str
-    """Only with RELABEL: up to 64 letters, digits, spaces, hyphens and underscores."""
+    """Only with RELABEL: 1 to 64 letters, digits or underscores, with spaces or hyphens between them."""
     def __init__(
         self,
         *,
@@ -934,11 +978,13 @@ class RebuildIndexResponse(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
+    REVIEWED_FIELD_NUMBER: _builtins.int
     events: _builtins.int
     held: _builtins.int
+    reviewed: _builtins.int
     @_builtins.property
     def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """One line for each manifest that could not be read."""
+        """One line for each manifest or review that could not be read."""
 
     def __init__(
         self,
@@ -946,10 +992,11 @@ class RebuildIndexResponse(_message.Message):
         events: _builtins.int = ...,
         held: _builtins.int = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
+        reviewed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "held", b"held", "problems", b"problems"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "held", b"held", "problems", b"problems", "reviewed", b"reviewed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

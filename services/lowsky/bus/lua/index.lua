@@ -1,16 +1,29 @@
 -- Functions that change the event index. An event is a hash, and a member of one sorted set for each facet.
 local CHANGES, KEPT = 'lowsky:event-changes', 200000
 
+-- One on each line. Fusion, reviews and holds each set fields of their own, so none undoes another's.
+local function facets_of(key)
+  local seen, label, given_label, verdict, acknowledged, held = unpack(redis.call('HMGET', key,
+    'facets', 'label', 'given_label', 'verdict_facets', 'acknowledged', 'held'))
+  if not seen then return '' end
+  local facets = {seen, 'label:' .. (given_label ~= '' and given_label or label), verdict or 'verdict:0'}
+  if held == '1' then table.insert(facets, 'held') end
+  if not acknowledged or (acknowledged == 'event' and string.find(seen .. '\n', '\nalert\n', 1, true)) then
+    table.insert(facets, 'unacknowledged')
+  end
+  return table.concat(facets, '\n')
+end
+
 local function unlist(key)
-  local member, facets = unpack(redis.call('HMGET', key, 'member', 'facets'))
-  for facet in string.gmatch((facets or '') .. '\nheld', '[^\n]+') do
-    redis.call('ZREM', 'lowsky:event-list:' .. facet, member or '')
+  local member = redis.call('HGET', key, 'member')
+  for facet in string.gmatch(facets_of(key), '[^\n]+') do
+    redis.call('ZREM', 'lowsky:event-list:' .. facet, member)
   end
 end
 
 local function list(key)
-  local member, facets, held = unpack(redis.call('HMGET', key, 'member', 'facets', 'held'))
-  for facet in string.gmatch(facets .. (held == '1' and '\nheld' or ''), '[^\n]+') do
+  local member = redis.call('HGET', key, 'member')
+  for facet in string.gmatch(facets_of(key), '[^\n]+') do
     redis.call('ZADD', 'lowsky:event-list:' .. facet, 0, member)
   end
 end
@@ -37,12 +50,13 @@ end
 
 -- A revision that only moves an event isn't worth a new manifest: the next other one brings it to the bucket.
 local function revise(id, fields, only_moved)
-  local before = redis.call('HGET', 'lowsky:event:' .. id, 'facets')
+  local before = facets_of('lowsky:event:' .. id)
   local key = set(id, fields)
   local revision = redis.call('HINCRBY', key, 'revision', 1)
-  local seen, evidence, held = unpack(redis.call('HMGET', key, 'seen', 'evidence', 'held'))
+  local seen, evidence, held, reviews = unpack(redis.call('HMGET', key, 'seen', 'evidence', 'held', 'reviews'))
   redis.call('XADD', CHANGES, 'MAXLEN', '~', KEPT, string.match(cursor(), '^%d+') .. '-*',
-    'seen', seen, 'evidence', evidence or '', 'held', held or '', 'revision', revision, 'before', before or '')
+    'seen', seen, 'evidence', evidence or '', 'held', held or '', 'reviews', reviews or '',
+    'revision', revision, 'before', before)
   if not only_moved then redis.call('SADD', 'lowsky:event-unsaved', id) end
   return revision
 end

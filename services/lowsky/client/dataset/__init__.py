@@ -1,0 +1,1 @@
+"""Turns reviewed events into data sets for `lowsky train`."""

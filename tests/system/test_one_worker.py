@@ -15,9 +15,10 @@ from lowsky.core.errors import SourceError
 from lowsky.core.settings import Settings
 from lowsky.embedded.finder import Finder
 from tests import runs
+from tests.monitoring.prometheus import RULES, dashboard_queries, scraping, watched_series
 from tests.painted import picture, write_bundle, write_export, write_flight
 from tests.runs import wait_until
-from tests.system import patrols
+from tests.system import monitored, patrols
 from tests.system.conftest import PASSWORD
 from tests.system.faults import assert_same, assert_whole, drill, finished_events, single_worker_faults
 from tests.system.system import System
@@ -27,7 +28,8 @@ FAULTS = single_worker_faults(store_away_s=5)
 
 @pytest.fixture(scope="module")
 def system(tmp_path_factory, camera):
-    with System(tmp_path_factory.mktemp("one") / "data") as system:
+    folder = tmp_path_factory.mktemp("one")
+    with monitored.site_with_an_outlet(folder) as site, System(folder / "data", "--config", site) as system:
         system.client.add_feed("camera", camera.address)
         wait_until(lambda: list(system.client.events(feed="camera", only_alerts=True)))
         yield system
@@ -120,18 +122,23 @@ def test_a_flights_video_with_its_srt_gives_the_embedded_findings(system, patrol
     patrols.assert_same_findings(system.client, "filmed", found, run.patrol)
 
 
-def test_every_service_has_its_metrics(system):
-    wanted = {
-        "decoder-1": ["frames_received_total"],
-        "gate-1": ["regions_per_frame_count", "stream_lag_seconds"],
-        "preprocess-1": ["stream_lag_seconds"],
-        "detector": ["detector_replicas", "detector_batch_regions_count"],
-        "fusion-1": ["frames_processed_total", "frames_shed_total", "stream_lag_seconds"],
-        "archive-1": ["archive_backlog_events"],
-        "gateway": ["alert_latency_seconds_count"],
-    }
-    for part, names in wanted.items():
-        assert {f"lowsky_{name}" for name in names} <= {sample.name for sample in system.samples(part)}
+def test_prometheus_has_data_for_every_panel_and_rule_and_sees_a_covered_camera(system, clip, tmp_path):
+    queries = {*dashboard_queries("camera"), *(q for rule in RULES.values() for q in watched_series(rule))}
+    of_gpus = {query for query in queries if "DCGM" in query}
+    with scraping(system.data / "prometheus.yml", tmp_path) as prometheus:
+        wait_until(lambda: 7 in prometheus.values("sum(up)"))
+        monitored.have_a_call_refused(system)
+        with monitored.covered_camera(system.client, 'the "north" mast'):
+            system.client.upload(clip, "scraped")
+            finished_events(system, "scraped")
+            wait_until(lambda: system.client.feed('the "north" mast').status.camera_fault == "covered")
+            covered = """ALERTS{alertname="LowskyCameraCovered", feed='the "north" mast'}"""
+            wait_until(lambda: prometheus.values(covered))
+        assert prometheus.lacking(queries - of_gpus) == set()
+        assert not any(map(prometheus.values, of_gpus))  # but they parse
+        assert not prometheus.values('ALERTS{alertname=~"LowskyCamera.*", feed="camera"}')
+        rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
+        assert {rule["name"]: rule["health"] for rule in rules} == dict.fromkeys(RULES, "ok")
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -13,6 +13,8 @@ DEAD_LETTERS = "lowsky:dead-letters"
 LETTERS_KEPT = 1000
 LETTER_BYTES = 64 * 1024
 BURIED = Counter("lowsky_dead_letters", "Messages that could not be handled.", ["stage"])
+for _stage in ("decoder", "gate", "preprocess", "fusion", "archive", "outlets"):
+    BURIED.labels(_stage)  # Prometheus sees a rise only from a 0 that it has scraped
 
 
 def keep_working(work: Callable[[], None], stop: Flag) -> None:

@@ -86,6 +86,7 @@ class CameraSettings:
     start: datetime | None = None  # when a recording's first frame was taken
     delay_s: float = 0.0  # from a live camera's shutter to the frame's arrival
     onvif: OnvifSettings | None = None
+    moves: bool = False  # it pans, tilts or zooms without reporting that, so a new view is no fault
 
     def __post_init__(self) -> None:
         check_ranges(self, lat=(-90, 90), lon=(-180, 180), yaw=(-360, 360), pitch=(-90, 90), roll=(-180, 180))

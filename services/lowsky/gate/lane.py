@@ -13,9 +13,10 @@ from lowsky.core.framing import LOOK_S, time_between
 from lowsky.core.messages import Footprint, Frame, Regions, Scan
 from lowsky.core.settings import Settings
 from lowsky.gate.gate import Gate
+from lowsky.gate.health import CameraHealth
 from lowsky.gate.profiles import AnyGate, gate_for
 from lowsky.rpc.places import pack_footprint, unpack_pose
-from lowsky.v1.bus_pb2 import FrameNote, Parcel, Stamp
+from lowsky.v1.bus_pb2 import FrameNote, Parcel, Stamp, View
 
 REGIONS = Histogram("lowsky_regions_per_frame", "Regions that the gate cut.", buckets=(0, 1, 2, 3, 4))
 # With a slow model, a live feed's scans wait this long for its next regions. Sent alone, they would overtake
@@ -25,12 +26,13 @@ MOST_TILE_MB = 192  # of one picture. They cross the media Redis in one message.
 
 
 class Lane:
-    def __init__(self, first: FrameNote, models: Path | None) -> None:
+    def __init__(self, first: FrameNote, models: Path | None, view: View | None = None) -> None:
         self.run = first.run
         self.waiting: deque[FrameNote] = deque()
         self.ring = RingReader(first.ring)
         self._settings, self._models = Settings.from_json(first.settings_json), models
         self._gate: AnyGate | None = None
+        self.health = CameraHealth(view)
         self._hold_s = 0.0
         self._last_photo = Stamp(time=-1)
         self.kin: object = self.run.uid  # lanes with the same may share a batch
@@ -51,7 +53,10 @@ class Lane:
         self._gate = self._gate or self._new_gate()
         stamp = note.stamp
         if not stamp.photo:
-            self._add(stamp, self._gate.process(self._frame(note)))
+            frame = self._frame(note)
+            self._add(stamp, self._gate.process(frame))
+            if not self.run.finite:
+                self.health.look(frame.luma, frame.time, self._moves(stamp))
             return
         stamp.time = self._last_photo.time + time_between(self._last_photo.clock, stamp.clock)
         try:
@@ -76,8 +81,14 @@ class Lane:
         is_photo = parcel.scans and parcel.scans[0].stamp.photo
         if not (is_due or is_photo or regions or parcel.failure or parcel.HasField("ending")):
             return None
+        parcel.camera_fault = self.health.fault
         self._parcel, self._regions = Parcel(run=self.run, sequence=parcel.sequence + 1), []
         return parcel, regions
+
+    def _moves(self, stamp: Stamp) -> bool:
+        """A camera that reports its pose is taken to be one that can change it."""
+        camera = self._settings.camera
+        return bool(camera.moves or camera.onvif or stamp.HasField("pose") or self._settings.profile != "sky")
 
     def _frame(self, note: FrameNote) -> Frame:
         stamp = note.stamp

@@ -11,6 +11,7 @@ from prometheus_client import Gauge
 from lowsky.bus.batches import BatchWriter
 from lowsky.bus.connection import Bus
 from lowsky.bus.pair import GateEnd
+from lowsky.bus.views import Views
 from lowsky.bus.worker import bury, keep_working
 from lowsky.core.deployment import Deployment
 from lowsky.core.logs import logger
@@ -22,6 +23,7 @@ from lowsky.rpc.regions import pack_regions
 from lowsky.v1.bus_pb2 import Batch, FrameNote, Parcel
 
 BATCH_S = 0.06  # each batch costs the later stages about 8 ms of CPU, whatever it holds
+VIEW_SAVED_S = 10.0
 WAITING = Gauge("lowsky_gate_frames_waiting", "Frames in shared memory that the gate has yet to look at.")
 
 
@@ -36,8 +38,9 @@ class _Service:
         self._bus, self._models = bus, deployment.models_dir
         self._end = GateEnd(bus, deployment.pair)
         self._batches = BatchWriter(bus)
+        self._views = Views(bus)
         self._lanes: dict[str, Lane] = {}
-        self._tidied = 0.0
+        self._tidied = self._views_saved = 0.0
 
     def work(self, stop: Flag) -> None:
         while not stop.is_set():
@@ -72,7 +75,7 @@ class _Service:
             try:
                 note = FrameNote.FromString(message)
                 if note.ring:
-                    self._lanes[note.run.uid] = Lane(note, self._models)
+                    self._lanes[note.run.uid] = Lane(note, self._models, self._views.get(note.run))
             except FileNotFoundError:
                 logger().warning(
                     "a run is over already, or its decoder doesn't share /dev/shm with this gate"
@@ -106,6 +109,8 @@ class _Service:
     def _tidy(self) -> None:
         self._tidied = time.monotonic()
         self._end.stay()
+        if self._tidied - self._views_saved >= VIEW_SAVED_S:
+            self._save_views()
         self._lanes = {uid: lane for uid, lane in self._lanes.items() if not lane.ring.abandoned}
         WAITING.set(sum(len(lane.waiting) for lane in self._lanes.values()))
         live = [
@@ -113,3 +118,9 @@ class _Service:
         ]
         LAG.labels("frames").set(max((time.time() - stamp.arrival_utc for stamp in live), default=0))
         pulse()
+
+    def _save_views(self) -> None:
+        self._views_saved = self._tidied
+        for lane in self._lanes.values():
+            if not lane.run.finite:
+                self._views.put(lane.run, lane.health.save())

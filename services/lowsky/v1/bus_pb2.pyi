@@ -145,6 +145,7 @@ class Progress(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     PHOTOS_UNREAD_FIELD_NUMBER: _builtins.int
     PHOTO_ERRORS_FIELD_NUMBER: _builtins.int
+    CAMERA_FAULT_FIELD_NUMBER: _builtins.int
     processed: _builtins.int
     shed: _builtins.int
     processed_fps: _builtins.float
@@ -153,6 +154,7 @@ class Progress(_message.Message):
     time: _builtins.float
     """Frames up to this time are counted."""
     photos_unread: _builtins.int
+    camera_fault: _builtins.str
     @_builtins.property
     def photo_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -166,10 +168,11 @@ class Progress(_message.Message):
         time: _builtins.float = ...,
         photos_unread: _builtins.int = ...,
         photo_errors: _abc.Iterable[_builtins.str] | None = ...,
+        camera_fault: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["photo_errors", b"photo_errors", "photos_unread", b"photos_unread", "processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "time", b"time", "utc", b"utc"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_fault", b"camera_fault", "photo_errors", b"photo_errors", "photos_unread", b"photos_unread", "processed", b"processed", "processed_fps", b"processed_fps", "shed", b"shed", "shed_fps", b"shed_fps", "time", b"time", "utc", b"utc"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -270,6 +273,7 @@ class Stamp(_message.Message):
     PHOTO_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
+    PREVIEWED_FIELD_NUMBER: _builtins.int
     index: _builtins.int
     time: _builtins.float
     utc: _builtins.float
@@ -284,6 +288,8 @@ class Stamp(_message.Message):
     """Why that photo can't be read."""
     clock: _builtins.float
     """When it was taken, by the camera's own clock. The gate makes its `time` of this."""
+    previewed: _builtins.bool
+    """The decoder made a preview of this frame, so fusion should say what it saw there."""
     @_builtins.property
     def pose(self) -> _common_pb2.Pose: ...
     def __init__(
@@ -299,10 +305,11 @@ class Stamp(_message.Message):
         photo: _builtins.str = ...,
         fault: _builtins.str = ...,
         clock: _builtins.float = ...,
+        previewed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_utc", b"_utc", "pose", b"pose", "utc", b"utc"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_utc", b"_utc", "arrival_utc", b"arrival_utc", "clock", b"clock", "fault", b"fault", "height", b"height", "index", b"index", "photo", b"photo", "pose", b"pose", "time", b"time", "utc", b"utc", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_utc", b"_utc", "arrival_utc", b"arrival_utc", "clock", b"clock", "fault", b"fault", "height", b"height", "index", b"index", "photo", b"photo", "pose", b"pose", "previewed", b"previewed", "time", b"time", "utc", b"utc", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__utc: _TypeAlias = _typing.Literal["utc"]  # noqa: Y015
     _WhichOneofArgType__utc: _TypeAlias = _typing.Literal["_utc", b"_utc"]  # noqa: Y015
@@ -367,11 +374,14 @@ class Parcel(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     ENDING_FIELD_NUMBER: _builtins.int
+    CAMERA_FAULT_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """From 0 in each run."""
     answers: _builtins.bytes
     failure: _builtins.str
     """Why its regions have no answers."""
+    camera_fault: _builtins.str
+    """As in the feed's status."""
     @_builtins.property
     def run(self) -> Global___Run: ...
     @_builtins.property
@@ -387,14 +397,52 @@ class Parcel(_message.Message):
         answers: _builtins.bytes = ...,
         failure: _builtins.str = ...,
         ending: Global___Ending | None = ...,
+        camera_fault: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ending", b"ending", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "ending", b"ending", "failure", b"failure", "run", b"run", "scans", b"scans", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "camera_fault", b"camera_fault", "ending", b"ending", "failure", b"failure", "run", b"run", "scans", b"scans", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Parcel: _TypeAlias = Parcel  # noqa: Y015
+
+@_typing.final
+class View(_message.Message):
+    """What gate/health.py has learnt of a camera, for the feed's next run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USUAL_FIELD_NUMBER: _builtins.int
+    STEADINESS_FIELD_NUMBER: _builtins.int
+    LEARNT_S_FIELD_NUMBER: _builtins.int
+    LOOKED_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    usual: _builtins.bytes
+    """Both are arrays of float32."""
+    steadiness: _builtins.bytes
+    learnt_s: _builtins.float
+    looked: _builtins.float
+    seen: _builtins.float
+    fault: _builtins.str
+    def __init__(
+        self,
+        *,
+        usual: _builtins.bytes = ...,
+        steadiness: _builtins.bytes = ...,
+        learnt_s: _builtins.float = ...,
+        looked: _builtins.float = ...,
+        seen: _builtins.float = ...,
+        fault: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "learnt_s", b"learnt_s", "looked", b"looked", "seen", b"seen", "steadiness", b"steadiness", "usual", b"usual"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___View: _TypeAlias = View  # noqa: Y015
 
 @_typing.final
 class Scan(_message.Message):

@@ -30,6 +30,7 @@ class Served:
     address: str
     deployment: Deployment
     channel: grpc.Channel
+    console: str  # its address, for a browser
 
     def call(self, method, request, token=OPERATOR, timeout=PATIENCE_S):
         return self.method(method)(request, timeout, bearer(token) if token else ())
@@ -50,6 +51,7 @@ def serving(deployment, folder, **changes):
     """`changes` are fields of the deployment. Without `detector_address`, the detector is away."""
     usual = {
         "gateway_listen": "127.0.0.1:0",
+        "console_listen": "127.0.0.1:0",
         "detector_address": f"127.0.0.1:{free_port()}",
         "tokens_file": write_tokens(folder / "tokens.json", operator=OPERATOR, viewer=VIEWER),
     }
@@ -61,7 +63,8 @@ def serving(deployment, folder, **changes):
     try:
         with open_channel(address, deployment.tls_ca, deployment.plaintext) as channel:
             grpc.channel_ready_future(channel).result(PATIENCE_S)
-            yield Served(address, deployment, channel)
+            scheme = "http" if deployment.plaintext else "https"
+            yield Served(address, deployment, channel, f"{scheme}://127.0.0.1:{server.console.port}")
     finally:
         stop.set()
         thread.join()

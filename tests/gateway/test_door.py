@@ -38,6 +38,7 @@ FOR_OPERATORS = {
     "StartUploads",
     "PushFrames",
     "HoldEvent",
+    "ReviewEvent",
     "RebuildIndex",
 }
 
@@ -152,6 +153,7 @@ def test_the_command_serves_grpcurl_over_tls_and_stops_on_sigterm(deployment, tm
     settings = deployment.model_dump(exclude_unset=True) | {
         "plaintext": "",
         "gateway_listen": address,
+        "console_listen": "127.0.0.1:0",
         "detector_address": f"127.0.0.1:{free_port()}",
         "tls_cert": tls.certificate,
         "tls_key": tls.key,

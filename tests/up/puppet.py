@@ -26,7 +26,7 @@ def supervise(folder):
     from lowsky.up.plan import Options, Plan
 
     programs = [program(folder, "server", is_server=True), program(folder, "service", "parent")]
-    run._plan_apart = lambda _: Plan(programs, "127.0.0.1:1")
+    run._plan_apart = lambda _: Plan(programs, "127.0.0.1:1", "https://127.0.0.1:2", "tokens.json")
     run.run(Options(folder))
 
 

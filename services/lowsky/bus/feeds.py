@@ -236,4 +236,5 @@ def _status(state: FeedState, archiving: bool) -> FeedStatus:
         status.state, status.received_fps = intake.state, intake.received_fps
     if now - progress.utc < FRESH_S:
         status.processed_fps, status.shed_fps = progress.processed_fps, progress.shed_fps
+        status.camera_fault = progress.camera_fault
     return status

@@ -27,8 +27,9 @@ def _read_settings(_: click.Context, __: click.Parameter, path: Path | None) -> 
     from lowsky.video.urls import public_name
 
     site = load_site(path, public_name)
-    if site.overrides or site.feeds:
-        raise LowskyError(f"{path}: holds one feed's settings, so `sources` and `feeds` don't belong in it")
+    if site.overrides or site.feeds or site.alerting.outlets:
+        strangers = "`sources`, `feeds` and `outlets`"
+        raise LowskyError(f"{path}: holds one feed's settings, so {strangers} don't belong in it")
     return site.common
 
 
@@ -168,7 +169,8 @@ def _row(feed: Feed) -> tuple[str, ...]:
 
 
 def _state(feed: Feed) -> str:
-    return str(as_fields(feed.status)["state"]).removeprefix("FEED_STATE_").lower()
+    state = str(as_fields(feed.status)["state"]).removeprefix("FEED_STATE_").lower()
+    return ", ".join(filter(None, [state, feed.status.camera_fault]))
 
 
 def _source(feed: Feed) -> str:

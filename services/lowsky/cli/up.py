@@ -28,6 +28,12 @@ from lowsky.core.errors import LowskyError
     help="Where the API listens. Port 0 picks a free one.",
 )
 @click.option(
+    "--console",
+    metavar="HOST:PORT",
+    envvar="LOWSKY_CONSOLE_LISTEN",
+    help="Where the web console listens.  [default: 127.0.0.1:8443, or a free port if the API's is 0]",
+)
+@click.option(
     "--models",
     metavar="DIR",
     type=Path,
@@ -53,6 +59,7 @@ def up(
     data: Path,
     config: Path | None,
     listen: str,
+    console: str | None,
     models: Path | None,
     networks: tuple[str, ...],
     retention_days: str | None,
@@ -69,4 +76,4 @@ def up(
     from lowsky.up.plan import Options
     from lowsky.up.run import run
 
-    run(Options(data.absolute(), listen, config, models, networks, retention_days, workers))
+    run(Options(data.absolute(), listen, config, models, networks, retention_days, workers, console))

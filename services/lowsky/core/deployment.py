@@ -3,7 +3,7 @@
 import os
 import socket
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyNetwork, ValidationError
 
@@ -25,6 +25,7 @@ class Deployment(BaseModel):
     s3_bucket: str = "lowsky"
 
     gateway_listen: str = "127.0.0.1:50051"
+    console_listen: str = "127.0.0.1:8443"
     detector_listen: str = "127.0.0.1:50052"
     detector_address: str = "127.0.0.1:50052"
     metrics_listen: str = "127.0.0.1:0"
@@ -50,6 +51,7 @@ class Deployment(BaseModel):
     min_replicas: int = Field(1, ge=1)
     max_replicas: int = Field(4, ge=1)
     gpu_share: float = Field(0.25, gt=0, le=1)  # of one GPU, for each replica
+    detector_device: Literal["auto", "cpu", "gpu"] = "auto"  # auto: a GPU if Ray has one at the moment
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -16,6 +16,7 @@ from lowsky.bus.chunks import Chunks
 from lowsky.bus.connection import Bus, BusError, Command
 from lowsky.bus.leases import FencedError, Lease, Leases
 from lowsky.bus.pair import DecoderEnd
+from lowsky.bus.previews import Previews
 from lowsky.bus.pushed import PushedFrames
 from lowsky.bus.worker import bury
 from lowsky.core.camera_settings import CameraSettings
@@ -25,6 +26,7 @@ from lowsky.core.errors import AwayError, LowskyError, SourceError
 from lowsky.core.messages import Frame
 from lowsky.core.settings import Settings
 from lowsky.decoder.decoder import Decoder
+from lowsky.decoder.previewer import Previewer
 from lowsky.decoder.publisher import Publisher
 from lowsky.decoder.pushed import PushedDecoder
 from lowsky.decoder.receiver import FIRST_PAUSE, LONGEST_PAUSE
@@ -64,6 +66,7 @@ class Intake(threading.Thread):
         super().__init__(name="intake", daemon=True)
         self.lease = lease
         self.finite = lease.record.feed.kind == feeds_pb2.FEED_KIND_UPLOADED
+        self.previewer = Previewer(Previews(place.bus), lease.uid)
         self._publisher: Publisher | None = None
         self._place = place
         self._record, self._feed = lease.record, lease.record.feed  # as they were when reading began
@@ -215,7 +218,7 @@ class Intake(threading.Thread):
                         next_try = time.monotonic() + FIRST_PAUSE
                         sender = self._sender()
                     if sender:
-                        sender.send(stamp, frame)
+                        sender.send(stamp, frame, self.previewer)
                 except RunOverError, BusError:
                     if sender:
                         sender.close()

@@ -19,6 +19,7 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Frame, Pixels
 from lowsky.core.settings import Settings
 from lowsky.decoder.looks import Looks
+from lowsky.decoder.previewer import Previewer
 from lowsky.v1.bus_pb2 import Ending, FrameNote, Run, Stamp
 
 WINDOW = 300  # frames that a file may be ahead of fusion
@@ -56,7 +57,7 @@ class Sender:
         self._ring = RingWriter(gate.pair, f"{lease.uid}-{self._run.epoch}", deployment.max_frame_pixels)
         self._introduced = False
 
-    def send(self, stamp: Stamp, frame: Frame) -> None:
+    def send(self, stamp: Stamp, frame: Frame, previewer: Previewer | None = None) -> None:
         self._check()
         self._check_model()
         wants_colour = self._looks.take(frame) if self._looks else self._model.kind != "region"
@@ -64,6 +65,8 @@ class Sender:
             self._await_fusion(lambda: stamp.index - self._fused < WINDOW)
         if self._run.finite and self._looks and wants_colour:
             self._await_look(stamp)
+        if previewer and (wants_colour or not self._looks):  # a patrol has boxes only where it looks
+            previewer.offer(frame, stamp)
         bgr = frame.bgr() if wants_colour and frame.bgr else None
         self._send(FrameNote(slot=self._write(stamp, frame.luma, bgr), stamp=stamp))
 

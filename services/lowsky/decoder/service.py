@@ -11,6 +11,7 @@ from lowsky.bus.connection import Bus
 from lowsky.bus.feeds import FeedRegistry
 from lowsky.bus.leases import RENEW_S, Lease, Leases
 from lowsky.bus.pair import PRESENCE_S, DecoderEnd
+from lowsky.bus.previews import Previews
 from lowsky.bus.ring import remove_leftovers, safe_name
 from lowsky.bus.worker import keep_working
 from lowsky.core.deployment import Deployment
@@ -73,7 +74,9 @@ class _Service:
         self._looked = time.monotonic()
         if self._place.gate.gate:
             self._gate_seen = self._looked
-            for intake in self._intakes.values():
+            wanted = Previews(self._place.bus).wanted(list(self._intakes))
+            for intake, is_wanted in zip(self._intakes.values(), wanted, strict=True):
+                intake.previewer.is_wanted = is_wanted
                 intake.publish()
 
     def _follow_leases(self) -> None:

@@ -6,22 +6,18 @@ from lowsky.bus.uploads import UploadNotes
 from lowsky.core.patrol import Look, Stretch
 from lowsky.core.settings import Settings
 from lowsky.gateway.refusals import RefusedError
-from lowsky.maps.loading import route_and_zones
+from lowsky.gateway.surroundings import maps_of
 from lowsky.rpc.places import unpack_footprint
 from lowsky.v1 import bus_pb2, feeds_pb2
 
 
 def coverage(record: bus_pb2.FeedRecord, ended: bool, notes: UploadNotes) -> feeds_pb2.GetCoverageResponse:
-    from lowsky.geo.coverage import unseen_stretches  # their libraries are slow to load
-    from lowsky.maps.sent import unpack_route
+    from lowsky.geo.coverage import unseen_stretches  # its libraries are slow to load
 
     settings, name = Settings.from_json(record.settings_json), record.feed.id
     if record.feed.kind != feeds_pb2.FEED_KIND_UPLOADED or settings.profile != "patrol":
         raise RefusedError(StatusCode.FAILED_PRECONDITION, f"{name!r} is not an uploaded patrol")
-    route = (
-        unpack_route(notes.route(record.uid).lines) if record.route_sha256 else route_and_zones(settings)[0]
-    )
-    if not route:
+    if not (route := maps_of(record, notes)[0]):
         raise RefusedError(StatusCode.FAILED_PRECONDITION, f"{name!r} was uploaded without a route")
     looks = [_unpacked(name, look) for look in notes.looks(record.uid)]
     route_m, unseen = unseen_stretches(route, looks, settings.map.corridor_m)

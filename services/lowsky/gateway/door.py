@@ -20,6 +20,7 @@ _FEEDS, _EVENTS, _HEALTH = "/lowsky.v1.FeedService/", "/lowsky.v1.EventService/"
 FOR_ANYONE = {_HEALTH + "Check", _HEALTH + "Watch"}
 FOR_VIEWERS = {
     *(_FEEDS + name for name in ("GetFeed", "ListFeeds", "GetCoverage")),
+    *(_FEEDS + name for name in ("DescribeFeed", "GetPreview", "GetMap")),
     *(_EVENTS + name for name in ("WatchEvents", "ListEvents", "GetEvent")),
     *(_EVENTS + name for name in ("DownloadEvidence", "VerifyEvent")),
     "/lowsky.v1.PictureService/Detect",
@@ -38,9 +39,10 @@ LIMITS = {
     "VerifyEvent": 16,
     "Detect": 4,
     "GetCoverage": 4,
+    "GetMap": 8,
     "RebuildIndex": 1,
 }
-THREADS = sum(LIMITS.values()) + 16 * USUAL_LIMIT  # each is started when it is first needed
+THREADS = sum(LIMITS.values()) + 20 * USUAL_LIMIT  # each is started when it is first needed
 
 type Handler = Any  # grpc.RpcMethodHandler, of any request and reply
 
@@ -63,7 +65,7 @@ class Door(grpc.ServerInterceptor):
             try:
                 if details.method not in FOR_ANYONE:
                     CALLER.set(_allowed(self._tokens.caller(authorization), details.method).name)
-                with self._place(name):
+                with self.place(name):
                     replies = _replies(handler, requests, context)
                     if handler.response_streaming:
                         yield from replies
@@ -85,7 +87,21 @@ class Door(grpc.ServerInterceptor):
         )
 
     @contextmanager
-    def _place(self, name: str) -> Iterator[None]:
+    def admitted(self, caller: Caller, method: str, is_active: Callable[[], bool]) -> Iterator[None]:
+        """The same for a call that the console makes. Whatever goes wrong becomes a `RefusedError`."""
+        name, code = method.rpartition("/")[2], StatusCode.OK
+        try:
+            CALLER.set(_allowed(caller, method).name)
+            with self.place(name):
+                yield
+        except Exception as error:
+            code, message = status_of(error)
+            raise RefusedError(code, message) from None
+        finally:
+            CALLS.labels(name, (code if is_active() else StatusCode.CANCELLED).name).inc()
+
+    @contextmanager
+    def place(self, name: str) -> Iterator[None]:
         limit = LIMITS.get(name, USUAL_LIMIT)
         places = self._places.setdefault(name, threading.Semaphore(limit))
         if not places.acquire(blocking=False):

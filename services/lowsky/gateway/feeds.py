@@ -2,11 +2,13 @@
 
 # ruff: noqa: N802
 
+import json
 from collections.abc import Iterator, Sequence
 
 from grpc import ServicerContext, StatusCode
 
 from lowsky.bus.feeds import FeedRegistry
+from lowsky.bus.previews import Previews
 from lowsky.bus.uploads import UploadNotes
 from lowsky.core.errors import LowskyError
 from lowsky.gateway.checks import FeedChecks
@@ -15,6 +17,7 @@ from lowsky.gateway.models import Models
 from lowsky.gateway.offers import Offers
 from lowsky.gateway.pushes import Pushes
 from lowsky.gateway.refusals import RefusedError, check_wanted, patience
+from lowsky.gateway.surroundings import maps_of, surroundings
 from lowsky.gateway.uploads import Uploads
 from lowsky.v1 import feeds_pb2 as pb
 from lowsky.v1.bus_pb2 import FeedRecord
@@ -35,6 +38,7 @@ class FeedService(FeedServiceServicer):
         uploads: Uploads,
         offers: Offers,
         pushes: Pushes,
+        previews: Previews,
         max_feeds: int,
     ) -> None:
         self._registry = registry
@@ -44,6 +48,7 @@ class FeedService(FeedServiceServicer):
         self._uploads = uploads
         self._offers = offers
         self._pushes = pushes
+        self._previews = previews
         self._max_feeds = max_feeds
 
     def AddFeed(self, request: pb.AddFeedRequest, context: ServicerContext) -> pb.AddFeedResponse:
@@ -84,6 +89,20 @@ class FeedService(FeedServiceServicer):
 
     def ListFeeds(self, request: pb.ListFeedsRequest, context: ServicerContext) -> pb.ListFeedsResponse:
         return pb.ListFeedsResponse(feeds=self._shown(self._registry.all()))
+
+    def DescribeFeed(
+        self, request: pb.DescribeFeedRequest, context: ServicerContext
+    ) -> pb.DescribeFeedResponse:
+        record = self._registry.get(request.id)
+        response = pb.DescribeFeedResponse(classes=self._models.manifest(record.feed.model).classes)
+        response.settings.update(json.loads(record.settings_json))
+        return response
+
+    def GetPreview(self, request: pb.GetPreviewRequest, context: ServicerContext) -> pb.GetPreviewResponse:
+        return pb.GetPreviewResponse(preview=self._previews.ask(self._registry.get(request.id).uid))
+
+    def GetMap(self, request: pb.GetMapRequest, context: ServicerContext) -> pb.GetMapResponse:
+        return surroundings(*maps_of(self._registry.get(request.id), self._notes), request.lat, request.lon)
 
     def UploadFile(
         self, requests: Iterator[pb.UploadFileRequest], context: ServicerContext

@@ -42,6 +42,11 @@ class Zones:
         shape = shapely.LineString(points) if np.ptp(points, axis=0).any() else shapely.Point(points[0])
         return self._near(shape, float(points[:, 1].mean()), within_m)
 
+    def rings(self, name: str) -> list[Floats]:
+        """The zone's outlines and holes, as longitudes and latitudes."""
+        area = self._tree.geometries[self._by_size.index(name) * len(TURNS) + TURNS.index(0)]
+        return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area))]
+
     def _near(self, shape: shapely.Geometry, lat: float, within_m: float) -> list[str]:
         names = self._touching(shape)
         if within_m > 0 and len(names) < len(self.names):

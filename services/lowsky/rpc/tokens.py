@@ -24,15 +24,15 @@ class _File(BaseModel):
 class Tokens:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._callers = _read(path)
+        self.callers = _read(path)
         self._problem = ""
-        if not self._callers:
+        if not self.callers:
             raise LowskyError(f"{path}: holds no tokens, so nobody could call")
 
     def refresh(self) -> None:
         """A file that can't be read changes nothing. One with an empty list shuts everyone out."""
         try:
-            self._callers, self._problem = _read(self._path), ""
+            self.callers, self._problem = _read(self._path), ""
         except LowskyError as error:
             if str(error) != self._problem:
                 logger().error("the earlier tokens stay in force", problem=str(error))
@@ -41,7 +41,7 @@ class Tokens:
     def caller(self, authorization: str) -> Caller | None:
         scheme, _, token = authorization.partition(" ")
         given = token.strip().encode(errors="replace")
-        found = [caller for caller in self._callers if hmac.compare_digest(caller.token.encode(), given)]
+        found = [caller for caller in self.callers if hmac.compare_digest(caller.token.encode(), given)]
         return found[0] if found and scheme.lower() == "bearer" else None
 
 

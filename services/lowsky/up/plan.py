@@ -13,6 +13,7 @@ class Options:
     networks: tuple[str, ...] = ()
     retention_days: str | None = None
     workers: int = 1
+    console: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,5 @@ class Program:
 class Plan:
     programs: list[Program]
     address: str  # the gateway's, for a client on this machine
+    console: str  # and for a browser
+    tokens_file: str

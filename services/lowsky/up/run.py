@@ -20,7 +20,7 @@ from lowsky.up.folder import claimed
 from lowsky.up.plan import Options, Plan
 from lowsky.up.supervisor import Supervisor
 
-NEEDED = ("cryptography", "grpc", "minio", "prometheus_client", "psutil", "ray", "redis")
+NEEDED = ("aiohttp", "cryptography", "grpc", "minio", "prometheus_client", "psutil", "ray", "redis")
 REPEAT_S = 1.0  # wrappers such as `timeout` pass one signal on twice
 
 
@@ -35,6 +35,7 @@ def run(options: Options) -> None:
         with Supervisor(plan.programs, options.data, _report) as supervisor:
             if supervisor.start(signals.came):
                 _say(f"lowsky is up at {plan.address}. Try: {_first_command(options.data)}")
+                _say(f"The console is at {plan.console}. Sign in with a token from {plan.tokens_file}")
                 supervisor.keep_running(signals.came)
             _say("Stopping. Press Ctrl-C again to kill everything at once.")
             supervisor.stop(signals.came_again)

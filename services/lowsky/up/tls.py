@@ -21,20 +21,24 @@ class Tls:
     shared: dict[str, str]  # settings for every service
     gateway: dict[str, str]
     client_host: str
+    console_host: str
     client_authority: Path
 
 
-def arrange_tls(data: Path, given: Deployment, gateway_host: str, detector_host: str) -> Tls:
-    own = kept_certificates(data / "tls", names_for(gateway_host, detector_host))
+def arrange_tls(
+    data: Path, given: Deployment, gateway_host: str, console_host: str, detector_host: str
+) -> Tls:
+    own = kept_certificates(data / "tls", names_for(gateway_host, console_host, detector_host))
+    client_host, console_host = from_here(gateway_host), from_here(console_host)
     if given.plaintext:
-        return Tls({}, {}, from_here(gateway_host), own.authority)
+        return Tls({}, {}, client_host, console_host, own.authority)
     trusted = own.authority
     if given.tls_ca:
         trusted = data / "tls/trusted.pem"
         write_private(trusted, own.authority.read_text() + given.tls_ca.read_text(errors="replace"))
     shared = {"tls_cert": str(own.certificate), "tls_key": str(own.key), "tls_ca": str(trusted)}
     if not given.tls_cert and not given.tls_key:
-        return Tls(shared, {}, from_here(gateway_host), own.authority)
+        return Tls(shared, {}, client_host, console_host, own.authority)
     if not given.tls_cert or not given.tls_key:
         raise LowskyError("set both LOWSKY_TLS_CERT and LOWSKY_TLS_KEY, or neither")
     chain = _checked_chain(given.tls_cert, given.tls_key)
@@ -42,7 +46,7 @@ def arrange_tls(data: Path, given: Deployment, gateway_host: str, detector_host:
     public = None if holds_its_root else ssl.get_default_verify_paths().cafile
     authority = given.tls_ca or Path(public or given.tls_cert)
     gateway = {"tls_cert": str(given.tls_cert), "tls_key": str(given.tls_key)}
-    return Tls(shared, gateway, _name_in(chain[0], from_here(gateway_host)), authority)
+    return Tls(shared, gateway, _name_in(chain[0], client_host), _name_in(chain[0], console_host), authority)
 
 
 def _checked_chain(certificate: Path, key: Path) -> list[x509.Certificate]:

@@ -26,11 +26,14 @@ def wire(options: Options) -> Plan:
 
     gateway_host, port = split(options.listen, "--listen")
     gateway_port = ports.take("gateway", gateway_host, port)
+    usual = deployment.console_listen if port else f"{LOOPBACK}:0"  # so that several systems can run at once
+    console_host, port = split(options.console or usual, "--console")
+    console_port = ports.take("console", console_host, port)
     detector_host, port = split(given.get("detector_listen", f"{LOOPBACK}:0"), "LOWSKY_DETECTOR_LISTEN")
     detector_port = ports.take("detector", detector_host, port)
     metrics_host, _ = split(given.pop("metrics_listen", f"{LOOPBACK}:0"), "LOWSKY_METRICS_LISTEN")
     pair = given.pop("pair", f"up-{secrets['folder_id'][:8]}")
-    tls = arrange_tls(data, deployment, gateway_host, detector_host)
+    tls = arrange_tls(data, deployment, gateway_host, console_host, detector_host)
 
     defaults = {
         "s3_access_key": "lowsky",
@@ -44,6 +47,7 @@ def wire(options: Options) -> Plan:
     }
     listeners = {
         "gateway_listen": joined(gateway_host, gateway_port),
+        "console_listen": joined(console_host, console_port),
         "detector_listen": joined(detector_host, detector_port),
     }
     shared = defaults | given | listeners | tls.shared
@@ -68,7 +72,8 @@ def wire(options: Options) -> Plan:
     exports = (f"export {variable(name)}={shlex.quote(text)}\n" for name, text in sorted(shared.items()))
     write_private(data / "services.env", "".join(exports))
     _write_scrape_config(data, programs, shared["metrics_token"])
-    return Plan(programs, address)
+    console = f"{'http' if deployment.plaintext else 'https'}://{joined(tls.console_host, console_port)}"
+    return Plan(programs, address, console, shared["tokens_file"])
 
 
 def _servers(

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class FeedServiceStub:
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators.
     """
 
     def __init__(self, channel):
@@ -59,6 +59,21 @@ class FeedServiceStub:
                 '/lowsky.v1.FeedService/ListFeeds',
                 request_serializer=lowsky_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
                 response_deserializer=lowsky_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
+                _registered_method=True)
+        self.DescribeFeed = channel.unary_unary(
+                '/lowsky.v1.FeedService/DescribeFeed',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.DescribeFeedRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.DescribeFeedResponse.FromString,
+                _registered_method=True)
+        self.GetPreview = channel.unary_unary(
+                '/lowsky.v1.FeedService/GetPreview',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.GetPreviewRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetPreviewResponse.FromString,
+                _registered_method=True)
+        self.GetMap = channel.unary_unary(
+                '/lowsky.v1.FeedService/GetMap',
+                request_serializer=lowsky_dot_v1_dot_feeds__pb2.GetMapRequest.SerializeToString,
+                response_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetMapResponse.FromString,
                 _registered_method=True)
         self.UploadFile = channel.stream_unary(
                 '/lowsky.v1.FeedService/UploadFile',
@@ -93,7 +108,7 @@ class FeedServiceStub:
 
 
 class FeedServiceServicer:
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators.
     """
 
     def AddFeed(self, request, context):
@@ -125,6 +140,27 @@ class FeedServiceServicer:
 
     def ListFeeds(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribeFeed(self, request, context):
+        """What follows from a feed's own settings, the site's file and its model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPreview(self, request, context):
+        """A recent picture. They are made only while someone asks, so the first call or two may get none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMap(self, request, context):
+        """The parts of a feed's route and zones that lie around a place.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -199,6 +235,21 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     request_deserializer=lowsky_dot_v1_dot_feeds__pb2.ListFeedsRequest.FromString,
                     response_serializer=lowsky_dot_v1_dot_feeds__pb2.ListFeedsResponse.SerializeToString,
             ),
+            'DescribeFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeFeed,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.DescribeFeedRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.DescribeFeedResponse.SerializeToString,
+            ),
+            'GetPreview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPreview,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetPreviewRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.GetPreviewResponse.SerializeToString,
+            ),
+            'GetMap': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMap,
+                    request_deserializer=lowsky_dot_v1_dot_feeds__pb2.GetMapRequest.FromString,
+                    response_serializer=lowsky_dot_v1_dot_feeds__pb2.GetMapResponse.SerializeToString,
+            ),
             'UploadFile': grpc.stream_unary_rpc_method_handler(
                     servicer.UploadFile,
                     request_deserializer=lowsky_dot_v1_dot_feeds__pb2.UploadFileRequest.FromString,
@@ -238,7 +289,7 @@ def add_FeedServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FeedService:
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators.
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators.
     """
 
     @staticmethod
@@ -366,6 +417,87 @@ class FeedService:
             '/lowsky.v1.FeedService/ListFeeds',
             lowsky_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
             lowsky_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/DescribeFeed',
+            lowsky_dot_v1_dot_feeds__pb2.DescribeFeedRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.DescribeFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPreview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/GetPreview',
+            lowsky_dot_v1_dot_feeds__pb2.GetPreviewRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.GetPreviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMap(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lowsky.v1.FeedService/GetMap',
+            lowsky_dot_v1_dot_feeds__pb2.GetMapRequest.SerializeToString,
+            lowsky_dot_v1_dot_feeds__pb2.GetMapResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FeedServiceStub:
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -41,6 +41,12 @@ class FeedServiceStub:
     """Stops a feed and closes its open events. Its events and evidence stay."""
     GetFeed: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]
     ListFeeds: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListFeedsRequest, _feeds_pb2.ListFeedsResponse]
+    DescribeFeed: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.DescribeFeedRequest, _feeds_pb2.DescribeFeedResponse]
+    """What follows from a feed's own settings, the site's file and its model."""
+    GetPreview: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetPreviewRequest, _feeds_pb2.GetPreviewResponse]
+    """A recent picture. They are made only while someone asks, so the first call or two may get none."""
+    GetMap: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetMapRequest, _feeds_pb2.GetMapResponse]
+    """The parts of a feed's route and zones that lie around a place."""
     UploadFile: _grpc.StreamUnaryMultiCallable[_feeds_pb2.UploadFileRequest, _feeds_pb2.UploadFileResponse]
     """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept."""
     OfferUpload: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.OfferUploadRequest, _feeds_pb2.OfferUploadResponse]
@@ -57,7 +63,7 @@ class FeedServiceStub:
 
 @_typing.type_check_only
 class FeedServiceAsyncStub(FeedServiceStub):
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     AddFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.AddFeedRequest, _feeds_pb2.AddFeedResponse]  # type: ignore[assignment]
@@ -68,6 +74,12 @@ class FeedServiceAsyncStub(FeedServiceStub):
     """Stops a feed and closes its open events. Its events and evidence stay."""
     GetFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]  # type: ignore[assignment]
     ListFeeds: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListFeedsRequest, _feeds_pb2.ListFeedsResponse]  # type: ignore[assignment]
+    DescribeFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.DescribeFeedRequest, _feeds_pb2.DescribeFeedResponse]  # type: ignore[assignment]
+    """What follows from a feed's own settings, the site's file and its model."""
+    GetPreview: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetPreviewRequest, _feeds_pb2.GetPreviewResponse]  # type: ignore[assignment]
+    """A recent picture. They are made only while someone asks, so the first call or two may get none."""
+    GetMap: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetMapRequest, _feeds_pb2.GetMapResponse]  # type: ignore[assignment]
+    """The parts of a feed's route and zones that lie around a place."""
     UploadFile: _aio.StreamUnaryMultiCallable[_feeds_pb2.UploadFileRequest, _feeds_pb2.UploadFileResponse]  # type: ignore[assignment]
     """Adds a feed whose video is the file that follows. If the call breaks, nothing is kept."""
     OfferUpload: _aio.UnaryUnaryMultiCallable[_feeds_pb2.OfferUploadRequest, _feeds_pb2.OfferUploadResponse]  # type: ignore[assignment]
@@ -83,7 +95,7 @@ class FeedServiceAsyncStub(FeedServiceStub):
     PushFrames: _aio.StreamUnaryMultiCallable[_feeds_pb2.PushFramesRequest, _feeds_pb2.PushFramesResponse]  # type: ignore[assignment]
 
 class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The video that is watched. Viewers may get and list, and see coverage; the rest is for operators."""
+    """The video that is watched. Viewers may get, list and describe; the rest is for operators."""
 
     @_abc_1.abstractmethod
     def AddFeed(
@@ -122,6 +134,30 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _feeds_pb2.ListFeedsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.ListFeedsResponse, _abc.Awaitable[_feeds_pb2.ListFeedsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def DescribeFeed(
+        self,
+        request: _feeds_pb2.DescribeFeedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.DescribeFeedResponse, _abc.Awaitable[_feeds_pb2.DescribeFeedResponse]]:
+        """What follows from a feed's own settings, the site's file and its model."""
+
+    @_abc_1.abstractmethod
+    def GetPreview(
+        self,
+        request: _feeds_pb2.GetPreviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.GetPreviewResponse, _abc.Awaitable[_feeds_pb2.GetPreviewResponse]]:
+        """A recent picture. They are made only while someone asks, so the first call or two may get none."""
+
+    @_abc_1.abstractmethod
+    def GetMap(
+        self,
+        request: _feeds_pb2.GetMapRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.GetMapResponse, _abc.Awaitable[_feeds_pb2.GetMapResponse]]:
+        """The parts of a feed's route and zones that lie around a place."""
 
     @_abc_1.abstractmethod
     def UploadFile(

@@ -3,11 +3,11 @@
 import os
 import signal
 from importlib import import_module
-from threading import Event as Flag
 
 import click
 
 from lowsky.core.errors import LowskyError
+from lowsky.monitor.stop import StopFlag
 
 STAGES = ("decoder", "gate", "preprocess", "detector", "fusion", "archive", "gateway")
 
@@ -20,7 +20,7 @@ def serve(stage: str) -> None:
     It is set up through LOWSKY_* environment variables. To start everything on one machine, use `lowsky up`.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads. Its idle threads spin.
-    stop = Flag()
+    stop = StopFlag()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
 
@@ -36,7 +36,7 @@ def serve(stage: str) -> None:
             f"the services need {error.name}: install lowsky with its `services` extra"
         ) from None
     deployment = Deployment.from_environment()
-    logger().info("starting", stage=stage, metrics_port=serve_metrics(deployment))
+    logger().info("starting", stage=stage, metrics_port=serve_metrics(deployment, stop))
     if stage == "gateway":  # Detect runs other stages, which the gateway itself may not import
         from lowsky.embedded.finder import find_in_picture
 

@@ -96,7 +96,7 @@ class Models:
                 self._give_up(name, stamp, str(error))
 
     def _deploy(self, name: str, bundle: Path, stamp: Stamp) -> DeploymentHandle[Any]:
-        gpu = bool(ray.cluster_resources().get("GPU") and find_spec("torch")) and bundle.is_dir()
+        gpu = self._uses_gpu() and bundle.is_dir()
         files = {file: _files(bundle)[file].read_bytes() for file, _, _ in stamp if gpu or file != WEIGHTS}
         load_detector(name, files)  # names the fault at once, where Serve would start replica after replica
         replicas = serve.deployment(Replica, name="detector", **self._options(gpu))
@@ -104,6 +104,12 @@ class Models:
         return serve.run_many(
             [target], wait_for_ingress_deployment_creation=False, wait_for_applications_running=False
         )[0]
+
+    def _uses_gpu(self) -> bool:
+        """A cluster that scales must be told: its GPU nodes come only once a replica asks for one."""
+        if self._deployment.detector_device == "auto":
+            return bool(ray.cluster_resources().get("GPU") and find_spec("torch"))
+        return self._deployment.detector_device == "gpu"
 
     def _options(self, gpu: bool) -> dict[str, Any]:
         deployment = self._deployment

@@ -19,6 +19,8 @@ _THRIFT = {
     "RAY_SERVE_MAX_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "5",
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",  # a call takes two thirds of the CPU of an actor call
     "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_ROTATION_MAX_BYTES": str(4 * 2**20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
 }
 
 # For a Ray of our own: one node, a few actors, no tasks, and nobody to read its metrics or events.
@@ -53,8 +55,15 @@ def for_any_cluster() -> None:
         os.environ.setdefault(name, value)
 
 
+def keep_to_itself(home: Path) -> None:
+    """With statistics off, Ray still asks the clouds' metadata addresses, and tells its makers it ran."""
+    if not (config := home / "ray_bootstrap_config.yaml").exists():
+        config.write_text("{}")
+    os.environ["RAY_USAGE_STATS_REPORT_URL"] = ""
+
+
 def for_own_cluster(home: Path) -> None:
-    (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the clouds' metadata addresses
+    keep_to_itself(home)
     os.environ.update(
         HOME=str(home),
         RAY_TMPDIR=str(home),
@@ -62,6 +71,4 @@ def for_own_cluster(home: Path) -> None:
         no_grpc_proxy="127.0.0.1",  # or calls to replicas would follow $http_proxy
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(32),
-        RAY_ROTATION_MAX_BYTES=str(4 * 2**20),
-        RAY_ROTATION_BACKUP_COUNT="1",
     )

@@ -11,6 +11,7 @@ from ray._common.tls_utils import add_port_to_grpc_server
 from ray.serve._private import replica as serve_replica
 
 from lowsky.core.errors import LowskyError
+from lowsky.core.logs import logger
 from lowsky.core.messages import Regions
 from lowsky.detector.detector import Detector, Runtime
 from lowsky.detector.onnx_runtime import OnnxRuntime
@@ -77,7 +78,10 @@ def _gpu_runtime() -> Callable[[Path], Runtime]:
 
     from lowsky.detector.torch_runtime import TorchRuntime
 
-    return TorchRuntime if torch.cuda.is_available() else OnnxRuntime  # PyTorch may be built without CUDA
+    if torch.cuda.is_available():
+        return TorchRuntime
+    logger().warning("this replica runs on the CPU, since PyTorch can't use the GPU")
+    return OnnxRuntime
 
 
 def _listen_only_on_this_node() -> None:

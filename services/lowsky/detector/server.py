@@ -21,12 +21,15 @@ from lowsky.rpc.channels import SERVER_OPTIONS, listen
 from lowsky.v1.detector_pb2_grpc import add_DetectorServiceServicer_to_server
 
 HEALTH_NAMES = ("", "lowsky.v1.DetectorService")
+# Callers connect afresh this often, and so move on to a new cluster before the old one is taken down.
+SHORT_CONNECTIONS = [("grpc.max_connection_age_ms", 15_000)]
 
 
 async def run(deployment: Deployment, ray_address: str, check_ray: Callable[[], None], stop: Flag) -> None:
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
     models = Models(deployment)
-    server = grpc.aio.server(interceptors=[TokenCheck(deployment.detector_token)], options=SERVER_OPTIONS)
+    options = SERVER_OPTIONS + (SHORT_CONNECTIONS if deployment.ray_address else [])
+    server = grpc.aio.server(interceptors=[TokenCheck(deployment.detector_token)], options=options)
     add_DetectorServiceServicer_to_server(Servicer(models), server)
     healthy = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)

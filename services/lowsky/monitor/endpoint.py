@@ -1,8 +1,9 @@
-"""A service's HTTP port: /metrics for Prometheus, behind a token, and /healthz for probes."""
+"""A service's HTTP port: /metrics for Prometheus, behind a token, and /healthz and /livez for probes."""
 
 import hmac
 import threading
 import time
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
 
@@ -10,6 +11,7 @@ from prometheus_client import MetricsHandler, disable_created_metrics
 
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import LowskyError
+from lowsky.monitor.stop import StopFlag
 
 PULSE_S = 15.0
 _last_pulse = -PULSE_S
@@ -21,19 +23,22 @@ def pulse() -> None:
     _last_pulse = time.monotonic()
 
 
-def serve_metrics(deployment: Deployment) -> int:
+def serve_metrics(deployment: Deployment, stop: StopFlag) -> int:
     """Starts a thread, and returns the port."""
     deployment.require("metrics_token")
     expected = f"Bearer {deployment.metrics_token}".encode()
     disable_created_metrics()  # type: ignore[no-untyped-call]
+    probes: dict[str, Callable[[], bool]] = {
+        "/healthz": lambda: time.monotonic() - _last_pulse < PULSE_S and not stop.is_set(),
+        "/livez": lambda: stop.heeded,  # a restart would not bring an absent server back
+    }
 
     class Handler(MetricsHandler):
         timeout = 10
 
         def do_GET(self) -> None:  # noqa: N802
-            if self.path == "/healthz":
-                healthy = time.monotonic() - _last_pulse < PULSE_S
-                self._reply(HTTPStatus.OK if healthy else HTTPStatus.SERVICE_UNAVAILABLE)
+            if self.path in probes:
+                self._reply(HTTPStatus.OK if probes[self.path]() else HTTPStatus.SERVICE_UNAVAILABLE)
             elif hmac.compare_digest(self.headers.get("Authorization", "").encode(), expected):
                 super().do_GET()
             else:

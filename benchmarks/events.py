@@ -13,14 +13,14 @@ import time
 from pathlib import Path
 
 from rig import wait_until
+from tests.gateway.serving import serving
+from tests.servers import _answers, free_port
 
 from lowsky.bus.connection import Bus
 from lowsky.bus.events import EventIndex
 from lowsky.bus.reviews import set_reviews
 from lowsky.core.deployment import Deployment
 from lowsky.v1 import events_pb2 as pb
-from tests.gateway.serving import serving
-from tests.servers import _answers, free_port
 
 EVENTS = int(sys.argv[1]) if sys.argv[1:] else 100_000
 FIRST_S = 1_800_000_000

@@ -13,7 +13,7 @@ from lowsky.gateway.reviews import Reviews
 from lowsky.store.bucket import Bucket
 from lowsky.store.records import Records
 from lowsky.v1.events_pb2 import ReviewEventRequest
-from tests.fusion.stage import RATE, Stage
+from tests.fusion.stage import DRONE, RATE, Stage
 
 LAMP = 600, 300
 
@@ -27,12 +27,13 @@ class Camera:
         index, bucket = self.stage.index, Bucket(deployment)
         self._reviews = Reviews(index, Records(bucket), Evidence(index, bucket))
 
-    def play(self, seconds, drone=None, lamp=True, pose=None):
+    def play(self, seconds, drone=None, lamp=True, pose=None, classes=DRONE):
         """`drone` takes the time to a place. Returns the events that alerted meanwhile."""
         before = self.stage.alerts()
         for frame in range(round(seconds * RATE)):
             things = [[side + self._rng.uniform(-1, 1) for side in LAMP]] * lamp
-            self.feed.send(self.stage.frame, things + ([drone(frame / RATE)] if drone else []), pose)
+            things += [drone(frame / RATE)] if drone else []
+            self.feed.send(self.stage.frame, things, pose, classes=classes)
             self.stage.frame += 1
         self.stage.work()
         return [self.stage.index.get(id) for id in self.stage.alerts() - before]
@@ -82,6 +83,14 @@ def test_a_drone_that_passes_the_spot_or_hovers_on_it_alerts(deployment, bus, ho
     (alert,) = camera.play(6, drone)
     assert not alert.reviews and len(camera.stage.events()) == 2
     assert not camera.review("DISMISS", alert).silencing
+
+
+@pytest.mark.parametrize(("classes", "alerts"), [(DRONE, 1), ((0, 1, 0, 0), 0)])
+def test_a_drone_that_merges_with_the_lamp_before_it_can_alert_still_does(camera, classes, alerts):
+    camera.dismiss_lamp()
+    camera.play(2)
+    assert not camera.play(0.7, lambda time: (LAMP[0] - 70 + 100 * time, LAMP[1]), classes=classes)
+    assert len(camera.play(4)) == alerts
 
 
 def test_a_thing_that_leaves_a_dismissed_spot_alerts(camera):

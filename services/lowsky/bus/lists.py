@@ -1,4 +1,4 @@
-"""Finds the members that several of the index's lists share. They sort by their text, which starts with a time."""
+"""Finds the members that several of the index's lists share. A member's text starts with its time."""
 
 from collections.abc import Iterator, Sequence
 

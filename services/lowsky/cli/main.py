@@ -23,6 +23,7 @@ COMMANDS = (
     "export",
     "feeds",
     "locate",
+    "outlets",
     "render",
     "serve",
     "telemetry",

@@ -36,6 +36,10 @@ class GateSettings:
 @dataclass(frozen=True)
 class FusionSettings:
     alert_on: tuple[str, ...] | None = None  # by default drones, or every class of a model that has none
+    sensitivity: float = 0.5  # from 0, for the fewest false alerts, to 1, for the fewest missed things
+
+    def __post_init__(self) -> None:
+        check_ranges(self, sensitivity=(0, 1))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from lowsky.geo.camera import turn_between
 LEAST_SIZE_PX = 8.0  # a smaller box jitters as much as one of this size
 LARGEST_SHARE = 2.0  # of the spot's size; a larger thing is another thing
 SAME_AIM_DEGREES = 0.5
+LOST_S = 0.5  # by then, a thing that only flew across a spot has been found again
+MERGING_SIZES = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +47,18 @@ class Quiet:
         self._spots = frozenset(spots)
 
     def take_dismissed(self, tracks: list[Track], scan: Scan) -> list[Track]:
-        """Removes the tracks on a new spot. Left open, their events could take in a drone with no alert."""
+        """Removes the tracks on a new spot, and those whose place an arrival takes over.
+
+        Left open, a dismissed event could take in a drone, which would then raise no alert.
+        """
         new, self._applied = self._spots - self._applied, self._spots
-        dismissed = [track for track in tracks if new and self._has_stayed(track, new, scan)]
-        for track in dismissed:
+        ended = []
+        for track in tracks if self._spots else ():
+            if self._has_stayed(track, new, scan) or self._hand_over(track, tracks, scan):
+                ended.append(track)
+        for track in ended:
             tracks.remove(track)
-        return dismissed
+        return ended
 
     def hides(self, track: Track, scan: Scan) -> bool:
         """Ask it of each track that would be shown."""
@@ -60,6 +68,22 @@ class Quiet:
             return False
         track.start = math.inf  # so that brief slips off the spot never add up to an event
         return True
+
+    def _hand_over(self, hidden: Track, tracks: list[Track], scan: Scan) -> bool:
+        """A drone that stops on a spot merges with what is there, and the gate follows only one of the two."""
+        if hidden.opened or hidden.candidate not in scan.candidates:
+            return False
+        for arrival in tracks:
+            if (
+                arrival.opened
+                and LOST_S <= scan.time - arrival.reported < 2 * LOST_S
+                and arrival.best_class == hidden.best_class  # or a bird that perches would wake the spot
+                and sizes_apart(hidden.box(hidden.placed), arrival.box(arrival.placed)) <= MERGING_SIZES
+                and self._has_stayed(hidden, self._spots, scan)
+            ):
+                arrival.candidate = hidden.candidate
+                return True
+        return False
 
     def _has_stayed(self, track: Track, spots: Iterable[QuietSpot], scan: Scan) -> bool:
         first = self._first_boxes.get(track)

@@ -237,7 +237,7 @@ class Session:
         return self._fusion
 
     def _follow_dismissals(self) -> None:
-        """A dismissal has the leases load their records again, though it changes none, and so starts no run."""
+        """A dismissal has the leases reload their records. It changes none, and so starts no run."""
         record = self.lease.record
         if record is not self._spots_read_with and record.feed.kind != FEED_KIND_UPLOADED:
             self._spots, self._spots_read_with = quiet_spots(EventIndex(self._bus), record.feed.id), record

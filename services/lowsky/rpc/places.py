@@ -1,4 +1,4 @@
-"""Boxes, poses, footprints and events, to and from their messages. The fields have the same names on both sides."""
+"""Boxes, poses, footprints and events, to and from their messages. Both sides name their fields alike."""
 
 from dataclasses import asdict, fields
 from itertools import chain

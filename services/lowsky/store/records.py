@@ -32,7 +32,7 @@ def files_of(event: Event) -> list[EvidenceFile]:
 
 @dataclass
 class Beside:
-    """What lies beside an event's manifest. These are objects of their own, so that no revision undoes them."""
+    """What lies beside an event's manifest. Each is an object of its own, so no revision undoes it."""
 
     held: bool = False
     review_keys: list[str] = field(default_factory=list)

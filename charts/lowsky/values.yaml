@@ -12,7 +12,7 @@ image:
 
 # The site's file, as in docs/settings.md. It is kept in a Secret, since cameras' addresses hold passwords.
 site:
-  config: {}
+  config: ""  # its text, since Helm would sort a map's keys: --set-file site.config=site.yaml
   existingSecret: ""  # with the key site.yaml
 
 # Sources of volumes, such as {persistentVolumeClaim: {claimName: models}} or {configMap: {name: maps}}.

@@ -39,7 +39,7 @@ kind: Secret
 metadata:
   {{- include "lowsky.metadata" (list . "site") | nindent 2 }}
 data:
-  site.yaml: {{ toYaml .Values.site.config | b64enc }}
+  site.yaml: {{ .Values.site.config | default "feeds: {}" | b64enc | quote }}
 {{- else if .Values.site.config }}
 {{- fail "give site.config or site.existingSecret, not both" }}
 {{- end }}

@@ -85,7 +85,7 @@ def _stream(name: str) -> str:
 
 def _filter(outlet: Outlet) -> bytes:
     """Groups of facets. An event must have one from each."""
-    all_of = wanted_facets(EventFilter(only_alerts=True, severity=outlet.severity))
+    all_of = wanted_facets(EventFilter(only_alerts=True, severity=outlet.severity or ""))
     any_of = (
         [EventFilter(feed=feed, with_merged=True) for feed in outlet.feeds or ()],
         [EventFilter(label=label, with_merged=True) for label in outlet.labels or ()],

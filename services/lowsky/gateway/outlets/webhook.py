@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 from http.client import HTTPConnection, HTTPSConnection, RemoteDisconnected, responses
 
-from lowsky import __version__
 from lowsky.core.outlet_settings import WebhookSettings, plain_ascii, signing_key, web_address
 from lowsky.gateway.outlets import failures
 from lowsky.gateway.outlets.credentials import secret_of, tls_context
@@ -31,7 +30,7 @@ class Webhook:
         signature = hmac.digest(self._key, f"{message.key}.{now}.".encode() + body, "sha256")
         headers = {
             "content-type": "application/json",
-            "user-agent": f"lowsky/{__version__}",
+            "user-agent": "lowsky",
             "webhook-id": message.key,
             "webhook-timestamp": str(now),
             "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",

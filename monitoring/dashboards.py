@@ -162,7 +162,8 @@ def feed() -> Dashboard:
 def detector() -> Dashboard:
     def gpu(title: str, query: str, unit: str) -> Panel:
         about = "From NVIDIA's dcgm-exporter, for every GPU that Prometheus knows."
-        queries = {"{{Hostname}} GPU {{gpu}}": f"max by (Hostname, gpu) ({query})"}
+        # The exporter's versions spell it in either way.
+        queries = {"{{hostname}}{{Hostname}} GPU {{gpu}}": f"max by (hostname, Hostname, gpu) ({query})"}
         return graph(title, queries, unit, about).no_value("No GPU is scraped")
 
     replicas = f"max by (model) ({series('detector_replicas')})"
@@ -205,7 +206,7 @@ def detector() -> Dashboard:
 
 def events() -> Dashboard:
     backlog = f"max by (outlet) ({series('outlet_backlog_alerts')})"
-    busiest = f"topk(10, {per_bar('feed_events_total', 'feed')} > 0)"
+    busiest = f"topk(10, {per_bar('feed_events_total', 'feed')})"
     archive = {
         "evidence not complete": f"sum({series('archive_backlog_events')})",
         "not in the bucket": f"max({series('archive_unsaved_events')})",
@@ -226,7 +227,7 @@ def events() -> Dashboard:
         [
             bars("Events, as they close", {"{{label}}": per_bar("closed_events_total", "label")}),
             bars("Alerts, by severity", {"{{severity}}": per_bar("alerts_total", "severity")}),
-            linked_to_feed(bars("Feeds with most events", {"{{feed}}": busiest}).no_value("None")),
+            linked_to_feed(bars("Feeds with most events", {"{{feed}}": busiest})),
         ],
         [
             graph(

@@ -27,7 +27,7 @@ class _Receiver(BaseHTTPRequestHandler):
 def site_with_an_outlet(folder):
     with HTTPServer(("127.0.0.1", 0), _Receiver) as receiver:
         threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        (folder / "secret").write_text("a secret that is long enough to sign with")
+        (folder / "secret").write_text("whsec_" + "A" * 32)
         webhook = {"url": f"http://127.0.0.1:{receiver.server_port}/", "secret_file": "secret"}
         (folder / "site.yaml").write_text(json.dumps({"outlets": [{"name": "guards", "webhook": webhook}]}))
         yield folder / "site.yaml"

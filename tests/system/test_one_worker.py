@@ -106,7 +106,7 @@ def test_a_flight_of_photos_gives_the_embedded_findings_with_their_photos(system
             found.append(event)
     for event, record in patrols.assert_same_findings(system.client, "flight", found, run.patrol):
         assert record["photo"] == Path(event.source).name
-        *pictures, _ = system.client.download(record["id"], tmp_path / record["id"])
+        *pictures, _, _ = system.client.download(record["id"], tmp_path / record["id"])
         embedded = [tmp_path / "out" / path for path in event.evidence if path.endswith(".jpg")]
         assert [path.read_bytes() for path in pictures] == [path.read_bytes() for path in embedded]
         assert len(pictures) == 2

@@ -33,6 +33,9 @@ GLARE, WHOLE = 0.3, 0.9  # shares of the picture
 
 
 class CameraHealth:
+    _usual: Floats  # the running mean of the thumbnails
+    _steadiness: Floats  # the running mean of each cell's likeness to that
+
     def __init__(self, saved: View | None = None) -> None:
         self._start_afresh()
         if saved:
@@ -75,8 +78,8 @@ class CameraHealth:
 
     def _start_afresh(self) -> None:
         self.fault = self._verdict = ""
-        self._usual: Floats = np.zeros((HEIGHT, WIDTH), np.float32)
-        self._steadiness: Floats = np.zeros(CELLS, np.float32)
+        self._usual = np.zeros((HEIGHT, WIDTH), np.float32)
+        self._steadiness = np.zeros(CELLS, np.float32)
         self._learnt_s = 0.0
         self._looked = self._seen = self._verdict_since = -math.inf
 
@@ -145,7 +148,8 @@ def _mean_product(some: Floats, others: Floats) -> Floats:
 def _thumbnail(luma: Pixels) -> Floats:
     """Nine samples for each pixel, so the cost is the same for any size of frame."""
     samples = cv2.resize(luma, (3 * WIDTH, 3 * HEIGHT), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(samples.astype(np.float32), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+    means = cv2.resize(samples.astype(np.float32), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+    return np.asarray(means, np.float32)
 
 
 def _slopes(picture: Floats) -> Floats:

@@ -19,7 +19,7 @@ fetch = $(if $(strip $(1)),$(if $(CONDA),\
 		--override-channels -c conda-forge $(strip $(1)),\
 	{ echo "Install micromamba (or mamba or conda), or put these on PATH: $(strip $(1))" >&2; false; }),true)
 
-.PHONY: demo up test lint proto bench weights servers buf programs
+.PHONY: demo up test lint proto dashboards bench weights servers buf programs
 .NOTPARALLEL: # two installers must not work in one folder at once
 
 demo: .venv/base.done
@@ -43,6 +43,9 @@ lint: .venv/dev.done buf
 proto: .venv/dev.done
 	.venv/bin/python proto/generate.py
 
+dashboards: .venv/dev.done
+	.venv/bin/python -m monitoring
+
 bench: .venv/dev.done programs
 	.venv/bin/python benchmarks/accuracy.py
 	.venv/bin/python benchmarks/nuisances.py
@@ -50,6 +53,7 @@ bench: .venv/dev.done programs
 	.venv/bin/python benchmarks/speed.py
 	.venv/bin/python benchmarks/live.py
 	.venv/bin/python benchmarks/recovery.py
+	.venv/bin/python benchmarks/camera_health.py --every 2
 	.venv/bin/python benchmarks/photos.py
 	.venv/bin/python benchmarks/multiview.py ../shared/data/multiview
 	.venv/bin/python benchmarks/klv.py
@@ -97,4 +101,8 @@ programs:
 		$(call absent,kube-apiserver,kubernetes-server) \
 		$(foreach name,grpcurl mediamtx ffmpeg etcd docker-compose,$(call absent,$(name),$(name))))
 	@command -v chromium >/dev/null || $(call apt,chromium)
+	@# conda-forge's Prometheus has no promtool, and installing Debian's would start a daemon on every interface.
+	@command -v prometheus >/dev/null && command -v promtool >/dev/null || { $(SUDO) apt-get update -qq \
+		&& mkdir -p "$(TOOLS)/bin" && cd "$$(mktemp -d)" && apt-get download -qq prometheus \
+		&& dpkg -x prometheus_*.deb . && cp usr/bin/prom* "$(TOOLS)/bin"; }
 	@command -v ip >/dev/null || $(call apt,iproute2) || echo "iproute2 is missing."

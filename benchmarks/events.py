@@ -5,13 +5,15 @@ python benchmarks/events.py [EVENTS]
 
 import itertools
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import namedtuple
+from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 from rig import wait_until
 from tests.gateway.serving import serving
 from tests.servers import _answers, free_port
@@ -36,6 +38,7 @@ FILTERS = [
     {"since": {"seconds": FIRST_S}, "until": {"seconds": FIRST_S + 9 * EVENTS}},
 ]
 VERDICTS = [{}, {"only_without_verdict": True}, {"verdict": pb.VERDICT_DISMISSED}, {"only_silencing": True}]
+Timing = namedtuple("Timing", "wall_ms cpu_ms found wanted")
 
 
 def made_up(number, rng):
@@ -62,10 +65,26 @@ def made_up(number, rng):
     return event
 
 
-def measure(gateway, wanted, size):
-    began = time.perf_counter()
+def measure(gateway, redis, wanted, size):
+    """Milliseconds by the clock, and of CPU in Redis, the gateway and the client together."""
+
+    def now():
+        used = redis.info("cpu")
+        return np.array(
+            [time.perf_counter(), time.process_time() + used["used_cpu_user"] + used["used_cpu_sys"]]
+        )
+
+    began = now()
     found = len(gateway.call("ListEvents", pb.ListEventsRequest(filter=wanted, page_size=size)).events)
-    return 1000 * (time.perf_counter() - began), found, wanted
+    return Timing(*1000 * (now() - began), found, wanted)
+
+
+def report(name, timings):
+    print(f"{name}, {len(timings):,} filters:")
+    for kind in ("wall_ms", "cpu_ms"):
+        worst, median = max(timings, key=attrgetter(kind)), np.median([getattr(t, kind) for t in timings])
+        which = f"found {worst.found} with {', '.join(worst.wanted)}"
+        print(f"  {kind}: median {median:.0f}, worst {getattr(worst, kind):.0f} ({which})")
 
 
 def main(folder, url):
@@ -79,13 +98,11 @@ def main(folder, url):
     choices = itertools.product(*([{}, each] for each in FILTERS), VERDICTS)
     filters = [{key: value for part in parts for key, value in part.items()} for parts in choices]
     with serving(deployment, folder) as gateway:
-        times = sorted((measure(gateway, wanted, 100) for wanted in filters), key=lambda row: row[0])
-        slowest = [wanted for *_, wanted in times[-20:]]
-        large = sorted((measure(gateway, wanted, 1000) for wanted in [{}, *slowest]), key=lambda row: row[0])
-    for name, rows in ("Pages of 100", times), ("Pages of 1,000, of the slowest", large):
-        median, (worst, found, wanted) = statistics.median(row[0] for row in rows), rows[-1]
-        print(f"{name}: {len(rows):,} filters, median {median:.0f} ms, worst {worst:.0f} ms")
-        print(f"  The worst found {found} with {', '.join(wanted) or 'no filter'}")
+        usual = [measure(gateway, bus.durable, wanted, 100) for wanted in filters]
+        slowest = [each.wanted for each in sorted(usual, key=attrgetter("cpu_ms"))[-20:]]
+        large = [measure(gateway, bus.durable, wanted, 1000) for wanted in slowest + rng.sample(filters, 80)]
+    report("Pages of 100", usual)
+    report("Pages of 1,000, for the slowest of those and a sample", large)
 
 
 if __name__ == "__main__":

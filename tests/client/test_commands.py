@@ -152,6 +152,18 @@ def test_evidence_is_held_downloaded_verified_and_indexed_again(writer, bus, tmp
     assert lines("events", "verify", "a") == [{"files_checked": 3, "problems": [], "id": "a"}]
 
 
+def test_alerts_are_acknowledged_dismissed_and_freed_again(writer):
+    writer.event("lamp", alert_time=1, stationary=True)
+    assert len(lines("events", "list", "--alerts", "--unacknowledged")) == 1
+    assert run("events", "acknowledge", "lamp").stdout == "Acknowledged lamp.\n"
+    assert not lines("events", "list", "--unacknowledged")
+    assert "stays quiet" in run("events", "dismiss", "lamp").stdout
+    assert "dismissed, silencing" in run("events", "list", "--silencing", "--verdict", "dismissed").stdout
+    assert "dismissed" in run("events", "export", "--format", "csv").stdout
+    (freed,) = lines("events", "retract", "lamp")
+    assert (freed["verdict"], freed["silencing"], len(freed["reviews"])) == ("VERDICT_UNSPECIFIED", False, 3)
+
+
 def test_a_joined_event_is_held_and_downloaded_with_its_other_views(writer, tmp_path):
     writer.archived("a", merged=["b"])
     writer.archived("b", merged_into="a")

@@ -161,17 +161,27 @@ def test_every_listing_agrees_with_the_events_themselves(gateway, commit, bus, m
         return {name: rng.choice(values) for name, values in fields.items() if rng.random() < 0.35}
 
     def seen(number):
+        start = {"seconds": 1000 + number // 4 * 4}
         return revise(
-            event(number, **some(label=["bird"], alert_time=[1], stationary=[True], feed=["south"]))
+            event(
+                number,
+                started_at=start,
+                **some(label=["bird"], alert_time=[1], stationary=[True], feed=["south"]),
+            )
         )
 
+    commit(*map(seen, range(30)))
+    for number in rng.sample(range(30), 15) + list(range(20, 30)):  # so that slots are used again
+        if gone := index.get(f"e{number}"):
+            index.doom(gone)
     commit(*map(seen, range(20)))
     for _ in range(40):
         commit(seen(rng.randrange(20)))
         action = rng.choice(["ACKNOWLEDGE", "CONFIRM", "DISMISS", "RELABEL", "RETRACT"])
         review(gateway, action, f"e{rng.randrange(20)}", rng.choice(["bird", "kite"]) * (action == "RELABEL"))
     hold(gateway, "e7")
-    events = [index.get(f"e{number}") for number in reversed(range(20))]
+    events = [index.get(f"e{number}") for number in range(20)]
+    events.sort(key=lambda each: (each.started_at.seconds, each.id), reverse=True)
     flags = ("only_alerts", "only_unacknowledged", "only_without_verdict", "only_silencing", "only_held")
     matched = 0
     for _ in range(300):

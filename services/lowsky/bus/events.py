@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from lowsky.bus.connection import Bus, Command
 from lowsky.bus.facets import matches, seen_facets, verdict_facets, wanted_facets
-from lowsky.bus.lists import shared_members
+from lowsky.bus.lists import members_with
 from lowsky.bus.reviews import deciding, set_reviews
 from lowsky.core.errors import LowskyError
 from lowsky.v1.events_pb2 import Event, EventFilter, Evidence, Review
@@ -18,7 +18,7 @@ CHANGES, UNSAVED, DOOMED = "lowsky:event-changes", "lowsky:event-unsaved", "lows
 _PARTS = ("seen", "evidence", "held", "reviews", "revision")
 _STRIDE = 500
 _FETCHED_TOGETHER = 101  # a usual page, and the event that shows whether another follows
-_AFTER_ALL_TIMES = "~"
+_AFTER_ALL_TIMES = "9" * 18
 
 
 class CursorGoneError(LowskyError):
@@ -58,12 +58,11 @@ class EventIndex:
         return found[:size], _member(found[size - 1]) if len(found) > size else ""
 
     def matching(self, wanted: EventFilter, after: str = "") -> Iterator[Event]:
-        lists = [f"lowsky:event-list:{facet}" for facet in wanted_facets(wanted)]
         least = _time_text(wanted.since)
         below = after or (_time_text(wanted.until) if wanted.HasField("until") else _AFTER_ALL_TIMES)
-        found = shared_members(self._redis, lists, least.encode(), below.encode())
+        found = members_with(self._redis, wanted_facets(wanted), least, below)
         for members in batched(found, _FETCHED_TOGETHER, strict=False):
-            events = self._get_all([member.decode().partition(" ")[2] for member in members])
+            events = self._get_all([member.partition(" ")[2] for member in members])
             yield from (event for event in events if matches(event, wanted))
 
     def cursor(self) -> str:

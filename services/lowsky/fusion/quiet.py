@@ -70,7 +70,7 @@ class Quiet:
         return True
 
     def _hand_over(self, hidden: Track, tracks: list[Track], scan: Scan) -> bool:
-        """A drone that stops on a spot merges with what is there, and the gate follows only one of the two."""
+        """A drone that stops on a spot merges with what is there, and the gate follows only one of them."""
         if hidden.opened or hidden.candidate not in scan.candidates:
             return False
         for arrival in tracks:

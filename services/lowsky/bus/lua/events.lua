@@ -7,7 +7,7 @@ local revision = tonumber(redis.call('HGET', key, 'revision'))
 local held = redis.call('HGET', key, 'held') == '1'
 
 local function is_silencing()
-  return redis.call('ZSCORE', 'lowsky:event-list:silencing', redis.call('HGET', key, 'member'))
+  return redis.call('GETBIT', LIST .. 'silencing', redis.call('HGET', key, 'slot')) == 1
 end
 
 -- Fusion reads a feed's quiet spots again whenever its record is reloaded. No feed's own version changes.
@@ -42,7 +42,6 @@ elseif action == 'saved' then
 elseif action == 'doom' then
   if revision == tonumber(ARGV[3]) and not held then
     redis.call('HSET', 'lowsky:event-doomed', id, redis.call('HGET', key, 'evidence') or '')
-    unlist(key)
-    redis.call('DEL', key)
+    remove(key)
   end
 end

@@ -1,5 +1,7 @@
--- Functions that change the event index. An event is a hash, and a member of one sorted set for each facet.
+-- Functions that change the event index. An event is a hash, and has a slot in the lists: see bus/lists.py.
 local CHANGES, KEPT = 'lowsky:event-changes', 200000
+local LIST, TIMES = 'lowsky:event-list:', 'lowsky:event-times'
+local MEMBERS, FREE_SLOTS = 'lowsky:event-members', 'lowsky:event-free-slots'
 
 -- One on each line. Fusion, reviews and holds each set fields of their own, so none undoes another's.
 local function facets_of(key)
@@ -14,30 +16,43 @@ local function facets_of(key)
   return table.concat(facets, '\n')
 end
 
-local function unlist(key)
-  local member = redis.call('HGET', key, 'member')
-  for facet in string.gmatch(facets_of(key), '[^\n]+') do
-    redis.call('ZREM', 'lowsky:event-list:' .. facet, member)
+local function relist(slot, before, after)
+  local stays = {}
+  for facet in string.gmatch(after, '[^\n]+') do
+    stays[facet] = true
+    redis.call('SETBIT', LIST .. facet, slot, 1)
   end
-end
-
-local function list(key)
-  local member = redis.call('HGET', key, 'member')
-  for facet in string.gmatch(facets_of(key), '[^\n]+') do
-    redis.call('ZADD', 'lowsky:event-list:' .. facet, 0, member)
+  for facet in string.gmatch(before, '[^\n]+') do
+    if not stays[facet] then
+      redis.call('SETBIT', LIST .. facet, slot, 0)
+      if redis.call('BITPOS', LIST .. facet, 1) < 0 then redis.call('DEL', LIST .. facet) end
+    end
   end
 end
 
 -- Sets the fields that follow the id. One whose name starts with ? is set only if it is missing.
 local function set(id, fields)
   local key = 'lowsky:event:' .. id
-  unlist(key)
+  local before = facets_of(key)
   for i = 1, #fields, 2 do
     local unless_set, name = string.match(fields[i], '^(%??)(.*)')
     redis.call(unless_set == '' and 'HSET' or 'HSETNX', key, name, fields[i + 1])
   end
-  list(key)
+  local member, slot = unpack(redis.call('HMGET', key, 'member', 'slot'))
+  slot = slot or redis.call('SPOP', FREE_SLOTS) or redis.call('HLEN', MEMBERS)
+  redis.call('HSET', key, 'slot', slot)
+  redis.call('HSET', MEMBERS, slot, member)
+  redis.call('SETRANGE', TIMES, 8 * slot, struct.pack('<d', tonumber(string.match(member, '^%d+'))))
+  relist(slot, before, facets_of(key))
   return key
+end
+
+local function remove(key)
+  local slot = redis.call('HGET', key, 'slot')
+  relist(slot, facets_of(key), '')
+  redis.call('HDEL', MEMBERS, slot)
+  redis.call('SADD', FREE_SLOTS, slot)
+  redis.call('DEL', key)
 end
 
 -- Changes are numbered GENERATION-1, -2, ..., so a reader can tell when it has missed one.

@@ -83,7 +83,8 @@ class _Cutting:
         names: list[str] = []
         for _, run in itertools.groupby(self._usable(), key=lambda numbered: numbered[0]):
             path, self._written = folder / f"{self._own.event.id}-{len(names) + 1}.mp4", 0
-            write_frames(path, (self._cut(*frame) for _, *frame in run), self._rate, ENCODING)
+            frames = (self._cut(frame, labels) for _, frame, labels in run)
+            write_frames(path, frames, self._rate, ENCODING)
             if self._written >= SHORTEST_S * self._rate:
                 names.append(path.name)
             else:

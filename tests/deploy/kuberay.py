@@ -1,10 +1,13 @@
 """Stands in for the KubeRay 1.7 operator, but runs no autoscaler."""
 
 import json
+import time
 
+import pytest
 import yaml
 
 from tests.deploy.node import fetch
+from tests.runs import wait_until
 
 
 def complete_pods(node):
@@ -25,7 +28,21 @@ def complete_pods(node):
             {"name": "KUBERAY_GEN_RAY_START_CMD", "value": f"ray start --block {role} {options}"},
             {"name": "RAY_AUTH_MODE", "value": auth["mode"]},
             {"name": "RAY_AUTH_TOKEN", "valueFrom": token},
+            {"name": "RAY_memory_monitor_refresh_ms", "value": "0"},  # it would see the whole machine
         ]
+
+
+def start(pod):
+    """`ray start` gives up after 30 s on a busy machine, and the operator then replaces the pod."""
+    ray = pod.containers["ray"]
+    for _ in range(3):
+        pod.start()
+        wait_until(lambda: not ray.running or ray.passes("startup") or time.sleep(0.5))
+        if ray.running:
+            return
+        for container in pod.containers.values():
+            container.kill()
+    pytest.fail(ray.log())
 
 
 def submit_serve_config(node):

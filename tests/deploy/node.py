@@ -110,6 +110,15 @@ class Container:
             words = self._inside([_expanded(word, variables) for word in command])
             self.process = psutil.Popen(words, env=variables, stdout=log, stderr=log)
 
+    @property
+    def running(self):
+        return self.process.poll() is None
+
+    def kill(self):
+        if self.running:
+            self.main_process().kill()
+        self.process.wait()
+
     def log(self):
         return self._log.read_text()
 
@@ -120,7 +129,6 @@ class Container:
         return wrapper
 
     def passes(self, kind):
-        assert self.process.poll() is None, self.log()
         probe = self.spec[f"{kind}Probe"]
         if command := probe.get("exec"):
             words = self._inside(command["command"])

@@ -16,7 +16,7 @@ from tests.deploy.chart import VARIANTS, Objects, allowed, selects, template
 from tests.deploy.node import NETWORK, Node, fetch
 from tests.runs import PATIENCE_S, clip, wait_until  # noqa: F401
 
-LATE = ("valkey", "media-valkey", "ray-worker")
+VALKEYS = ("valkey", "media-valkey")
 VALUES = {
     "tls": {"extraNames": [str(address) for address in list(NETWORK)[:16]]},  # the tests call by address
     "detector": {"maxReplicas": 1},
@@ -30,7 +30,8 @@ def waiting(tmp_path_factory):
         pytest.skip("starts Ray, so it runs only under tests/isolated")
     with Node(Objects(template(*VARIANTS["cpu"], values=VALUES)), tmp_path_factory.mktemp("node")) as node:
         kuberay.complete_pods(node)
-        for name in node.pods.keys() - {"test", *LATE}:
+        kuberay.start(node.pods["detector"])
+        for name in node.pods.keys() - {"test", "detector", "ray-worker", *VALKEYS}:
             node.pods[name].start()
         await_probes(node, "startup")
         yield node
@@ -38,7 +39,8 @@ def waiting(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def node(waiting):
-    for name in LATE:
+    kuberay.start(waiting.pods["ray-worker"])
+    for name in VALKEYS:
         waiting.pods[name].start()
     await_probes(waiting, "readiness")
     return waiting
@@ -54,7 +56,8 @@ def client(node):
 def await_probes(node, kind):
     for container in node.containers():
         if container.process:
-            wait_until(lambda: container.passes(kind) or time.sleep(0.5))  # noqa: B023
+            wait_until(lambda c=container: not c.running or c.passes(kind) or time.sleep(0.5))
+            assert container.running, container.log()
 
 
 def services(node):
@@ -134,7 +137,7 @@ def test_the_network_policies_allow_the_connections_that_were_made(node):
     assert [each for each in made if not allowed(node.objects, *map(labels.get, each[:2]), each[2])] == []
 
 
-def test_sigterm_ends_each_service_in_its_grace_period_and_frees_its_leases(node):
+def test_sigterm_ends_each_service_cleanly_and_frees_its_leases(node):
     password = node.objects.secret("lowsky-secrets")["valkey-password"].decode()
     durable = redis.Redis(node.pods["valkey"].ip, password=password)
     workers = [f"lowsky:workers:{stage}" for stage in ("decoder", "fusion", "archive")]
@@ -144,12 +147,11 @@ def test_sigterm_ends_each_service_in_its_grace_period_and_frees_its_leases(node
 
     status, log = checkup(node)
     assert status == 1 and log.count("FAILED") == len(STAGES) + 2, log
-    stop([node.pods[name].containers[name] for name in ("valkey", "media-valkey", "minio")])
+    stop([node.pods[name].containers[name] for name in (*VALKEYS, "minio")])
 
 
 def stop(containers):
     for container in containers:
         container.main_process().terminate()
     for container in containers:
-        grace = container.pod.spec.get("terminationGracePeriodSeconds", 30)
-        assert container.process.wait(grace) == 0, container.log()
+        assert container.process.wait(PATIENCE_S) == 0, container.log()

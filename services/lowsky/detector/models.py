@@ -26,6 +26,7 @@ from lowsky.monitor.endpoint import pulse
 
 RESCAN_S = 5.0
 RETRY_S = 60.0  # a broken model may have failed for want of memory, and not through its own fault
+STRAGGLERS_S = 60.0  # no longer, since a model may never find room
 CALLS_PER_REPLICA = 3  # in flight, on average. More than this adds replicas.
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
 type Stamp = list[tuple[str, int, int]]
@@ -66,13 +67,19 @@ class Models:
 
     def keep(self, stop: Flag) -> None:
         serve.start(proxy_location="Disabled", logging_config=QUIET)
+        # A new cluster shouldn't draw callers from the old one while some of its models are still starting.
+        stragglers_s = STRAGGLERS_S if self._deployment.ray_address else 0
+        healthy_from = float("inf")
         while not stop.is_set():
             self._wanted.clear()
             self._follow_folder()
             self._follow_serve()
-            if self.any_ready():
-                pulse()
             starting = any(not model.ready and not model.fault for model in self._models.values())
+            if self.any_ready():
+                now = time.monotonic()
+                healthy_from = min(healthy_from, now + (stragglers_s if starting else 0))
+                if now >= healthy_from:
+                    pulse()
             self._wanted.wait(0.2 if starting else RESCAN_S)
 
     def _follow_folder(self) -> None:

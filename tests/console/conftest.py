@@ -29,25 +29,30 @@ def quick_ticks(monkeypatch):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def window():
+    """One small one for all tests, since each new window and each pixel costs CPU."""
     expect.set_options(timeout=PATIENCE_S * 1000)
     options = [*OFFLINE, "--autoplay-policy=document-user-activation-required"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=options)
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=options)
+        context = browser.new_context(
+            viewport={"width": 640, "height": 600}, locale="en-GB", timezone_id="UTC"
+        )
+        context.set_default_timeout(PATIENCE_S * 1000)
+        context.add_init_script(SPIES)
+        context.new_page()  # which keeps the window open
+        yield context
     expect.set_options(timeout=None)
 
 
 @pytest.fixture
-def page(browser):
+def page(window):
     """It must raise no error, and ask nothing of any other host."""
-    context = browser.new_context(ignore_https_errors=True, locale="en-GB", timezone_id="UTC")
-    context.set_default_timeout(PATIENCE_S * 1000)
-    context.add_init_script(SPIES)
-    page = context.new_page()
-    page.requested, errors = [], []
-    context.on("request", lambda request: page.requested.append(request.url))
-    context.on("weberror", lambda raised: errors.append(raised.error))
+    page, requested, errors = window.new_page(), [], []
+    page.on("request", lambda request: requested.append(request.url))
+    page.on("pageerror", errors.append)
     yield page
-    context.close()
+    page.close()
+    window.clear_cookies()
     assert not errors
-    assert all(url.split("/")[2].startswith("127.0.0.1:") for url in page.requested if "://" in url)
+    assert all(url.split("/")[2].startswith("127.0.0.1:") for url in requested if "://" in url)

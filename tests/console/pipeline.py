@@ -8,7 +8,12 @@ from tests.gateway.serving import serving
 
 
 @contextmanager
-def running(deployment, folder, detector):
+def running(deployment, folder, detector, monkeypatch):
+    for module in (
+        "decoder.intake",
+        "archive.clerk",
+    ):  # a starved thread that holds the GIL would stall them all
+        monkeypatch.setattr(f"lowsky.{module}.give_way", lambda _: None)
     changes = {"detector_address": detector.address, "pair": f"test-{deployment.s3_bucket}"}
     with serving(deployment, folder, **changes) as gateway:
         stop = threading.Event()

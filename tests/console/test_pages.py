@@ -25,7 +25,7 @@ from tests.servers import free_port
 
 JPEG = cv2.imencode(".jpg", np.full((90, 160, 3), 128, np.uint8))[1].tobytes()
 CORNERS = (0.25, 0.25), (0.75, 0.25), (0.5, 0.75)
-IN_PIXELS = pytest.approx(np.multiply(CORNERS, (1920, 1080)), abs=5)
+IN_PIXELS = pytest.approx(np.multiply(CORNERS, (1920, 1080)), abs=8)
 
 
 def alert(writer, id, **fields):
@@ -74,7 +74,8 @@ def test_the_alarm_sounds_until_acknowledged_and_a_lost_connection_shows(page, d
         expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_page_that_nobody_has_touched_asks_to_be_allowed_sound(page, gateway, writer):
+def test_an_untouched_page_asks_for_sound_and_notices_a_silent_gateway(page, gateway, writer, monkeypatch):
+    monkeypatch.setattr("lowsky.gateway.console.watch.BEAT_S", 3600)
     name, value = Visitor(gateway.console, VIEWER).cookie.split("=")
     page.context.add_cookies([{"name": name, "value": value, "url": gateway.console}])
     page.goto(gateway.console)
@@ -82,6 +83,7 @@ def test_a_page_that_nobody_has_touched_asks_to_be_allowed_sound(page, gateway, 
     expect(page.locator("#unblock")).to_be_hidden()
     alert(writer, "e1")
     await_sound(page, "alert")
+    expect(page.locator("#lost")).to_contain_text("No connection")  # the words stay after it reconnects
 
 
 def test_a_link_outlives_the_sign_in_and_a_viewer_gets_no_controls(page, gateway, writer):
@@ -160,7 +162,6 @@ def test_masks_and_zones_are_saved_or_given_as_lines_for_the_sites_file(
         Visitor(gateway.console, OPERATOR).call("AddFeed", feed={"id": "own", "settings": own})
         for feed in "own", "fixed":
             show_picture(bus, feed, monkeypatch)
-        page.set_viewport_size({"width": 1280, "height": 900})
         sign_in(page, gateway, at="#/feeds/own")
         press(page, "Ignore an area")
         draw(page, *CORNERS, (0.1, 0.9))

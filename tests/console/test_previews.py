@@ -2,6 +2,7 @@ import time
 
 import cv2
 import numpy as np
+import pytest
 
 from lowsky.bus.previews import Previews
 from lowsky.core.messages import Frame, Sighting
@@ -9,6 +10,12 @@ from lowsky.decoder.previewer import Previewer
 from lowsky.v1.bus_pb2 import Stamp
 
 SIGHTING = Sighting(0, 0.0, "drone", 0.9, (10, 20, 8, 6), 1)
+
+
+@pytest.fixture(autouse=True)
+def lasting(monkeypatch):
+    for name in "KEPT_S", "WANTED_S":
+        monkeypatch.setattr(f"lowsky.bus.previews.{name}", 600)
 
 
 def stamp_at(utc):
@@ -33,8 +40,7 @@ def test_a_frame_is_touched_only_while_someone_looks(bus):
     assert -1 not in map(bus.media.ttl, bus.media.keys())
 
 
-def test_boxes_come_only_with_their_own_picture(bus, monkeypatch):
-    monkeypatch.setattr("lowsky.bus.previews.KEPT_S", 600)
+def test_boxes_come_only_with_their_own_picture(bus):
     previews = Previews(bus)
     previews.put_picture("uid", stamp_at(100), b"fused")
     previews.put_sightings("uid", stamp_at(100), [SIGHTING])

@@ -1,5 +1,6 @@
 """What a user does in the browser, and plain HTTP for what a browser wouldn't send."""
 
+import pytest
 import urllib3
 from playwright.sync_api import expect
 
@@ -14,20 +15,20 @@ def sign_in(page, gateway, token=OPERATOR, at=""):
     page.goto(f"{gateway.console}/{at}")
     page.get_by_label("Token").fill(token)
     press(page, "Sign in")
-    expect(page.locator("#user")).not_to_be_empty()
+    expect(page.locator("#user")).to_contain_text("the ")
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def await_page(page, condition):
+    wait_until(lambda: condition() or page.wait_for_timeout(150))
+
+
 def await_sound(page, *tunes):
-    playing = (
-        "[...sounds].filter((s) => s.context.state == 'running').map((s) => +s.buffer.duration.toFixed(1))"
-    )
-    wait_until(
-        lambda: page.wait_for_timeout(100) or page.evaluate(playing) == [TUNE_SECONDS[t] for t in tunes]
-    )
+    playing = "[...sounds].filter((s) => s.context.state == 'running').map((s) => s.buffer.duration)"
+    await_page(page, lambda: page.evaluate(playing) == pytest.approx([TUNE_SECONDS[t] for t in tunes], 0.01))
 
 
 def draw(page, *corners):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import redis
 import yaml
+from cryptography import x509
 
 from lowsky.core.deployment import Deployment
 from lowsky.core.errors import LowskyError
@@ -67,6 +68,17 @@ def test_secrets_are_private_lasting_and_on_no_command_line(data, tmp_path):
     assert settings(wired(data)["gateway"]).s3_secret_key == own.s3_secret_key
     assert client(data)["token"] == tokens["operator"]
     assert settings(wired(tmp_path / "other")["gateway"]).s3_secret_key != own.s3_secret_key
+
+
+def test_the_console_stays_on_loopback_unless_told_and_is_in_the_certificate(data):
+    with claimed(data):
+        usual = wire(Options(data, "0.0.0.0:0"))
+        chosen = wire(Options(data, "127.0.0.1:0", console="127.0.0.9:0"))
+    assert usual.console.startswith("https://127.0.0.1:") and not usual.console.endswith(":8443")
+    gateway = settings(next(program for program in chosen.programs if program.name == "gateway"))
+    assert chosen.console == f"https://{gateway.console_listen}"
+    names = x509.load_pem_x509_certificate(gateway.tls_cert.read_bytes()).extensions
+    assert "127.0.0.9" in str(names.get_extension_for_class(x509.SubjectAlternativeName))
 
 
 def test_workers_come_in_pairs_that_last_and_belong_to_the_folder(data, tmp_path):

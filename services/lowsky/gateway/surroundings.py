@@ -33,12 +33,13 @@ def surroundings(route: Route | None, zones: Zones | None, lat: float, lon: floa
         raise LowskyError("lat should be from -90 to 90, and lon from -180 to 180")
     return GetMapResponse(
         route=[part for line in (route.lines if route else ()) for part in _parts_near(line, lat, lon)],
-        zones=[
-            ZoneOutline(name=name, lats=ring[:, 1], lons=ring[:, 0])
-            for name in (zones.at(lat, lon, REACH_M) if zones else ())
-            for ring in (zones.rings(name) if zones else ())
-        ],
+        zones=_outlines_near(zones, lat, lon) if zones else (),
     )
+
+
+def _outlines_near(zones: Zones, lat: float, lon: float) -> Iterator[ZoneOutline]:
+    for name in zones.at(lat, lon, REACH_M):
+        yield from (ZoneOutline(name=name, lats=ring[:, 1], lons=ring[:, 0]) for ring in zones.rings(name))
 
 
 def _parts_near(line: Line, lat: float, lon: float) -> Iterator[RouteLine]:
@@ -50,4 +51,4 @@ def _parts_near(line: Line, lat: float, lon: float) -> Iterator[RouteLine]:
     near = ((np.minimum(starts, ends) <= REACH_M) & (np.maximum(starts, ends) >= -REACH_M)).all(0)
     for first, last in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
         lats, lons, chainages = (each[first : last + 1] for each in (line.lats, line.lons, line.chainages_m))
-        yield RouteLine(name=line.name, lats=lats, lons=lons, chainages_m=chainages)
+        yield RouteLine(name=line.name or "", lats=lats, lons=lons, chainages_m=chainages)

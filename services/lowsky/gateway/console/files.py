@@ -18,7 +18,7 @@ KEPT_S = 3600
 
 
 async def send_file(calls: Calls, spool: Path | None, request: web.Request) -> web.StreamResponse:
-    wanted = DownloadEvidenceRequest(id=request.query.get("event"), name=request.query.get("name"))
+    wanted = DownloadEvidenceRequest(id=request.query.get("event", ""), name=request.query.get("name", ""))
     if spool:
         spool.mkdir(parents=True, exist_ok=True)
     # On disk, so that a paused player holds neither memory nor a connection to the store.

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from aiohttp import web
@@ -25,9 +26,9 @@ async def watch(calls: Calls, guard: Guard, request: web.Request) -> web.WebSock
         started.set()
 
     def forward(replies: Iterator[WatchEventsResponse]) -> None:
-        for reply in replies:
-            with suppress(ConnectionError):  # the handler is being cancelled, which ends the replies
-                asyncio.run_coroutine_threadsafe(send(as_json(reply)), loop).result()
+        with suppress(ConnectionError, TimeoutError, CancelledError):  # the page has left, or stopped reading
+            for reply in replies:
+                asyncio.run_coroutine_threadsafe(send(as_json(reply)), loop).result(PING_S)
 
     async def follow() -> None:
         everything = WatchEventsRequest(filter=EventFilter(with_merged=True))

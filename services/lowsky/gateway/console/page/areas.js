@@ -93,6 +93,7 @@ export function areaEditor(id, signal) {
       const words = "Nothing is saved yet: this feed is set in the site's file. Put these lines in its entry there.";
       put(yaml, el("p", {}, words), el("pre", {}, yamlOf(wanted))).hidden = false;
       showAreas(wanted);
+      yaml.scrollIntoView({ block: "nearest" });
       return;
     }
     const own = wanted.filter((area) => !areas.includes(area) || !isCommon(area));

@@ -7,7 +7,7 @@ import { evidencePanel } from "./evidence.js";
 import { mapPanel } from "./map.js";
 import { tell } from "./notice.js";
 import { reviewPanel } from "./review.js";
-import { dateOf, durationOf, lengthOf, marksOf, nameOf, routePlaceOf, titleOf } from "./words.js";
+import { dateOf, durationOf, lengthOf, marksOf, nameOf, routePlaceOf, timeOf, titleOf, whereOf } from "./words.js";
 
 const CLIPS_LINKED = 20;
 
@@ -30,7 +30,8 @@ function placeFacts(event) {
 
 function otherFacts(event) {
   const { snapshot, close_up, clips = [] } = event.evidence ?? {};
-  const files = [snapshot, close_up, ...clips.slice(0, CLIPS_LINKED).map(({ video }) => video), event.evidence && { name: "manifest.json" }].filter(Boolean);
+  const videos = clips.slice(0, CLIPS_LINKED).map(({ video }) => video);
+  const files = [snapshot, close_up, ...videos, event.evidence && { name: "manifest.json" }].filter(Boolean);
   const views = [event.merged_into, ...event.merged].filter(Boolean);
   return facts([
     ["Feed", el("a", { href: feedLink(event.feed) }, event.feed)],
@@ -49,14 +50,16 @@ export async function eventView(signal, id) {
   const fetchEvent = async () => (await call("GetEvent", { id })).event;
   const first = await fetchEvent();
   const feed = await call("DescribeFeed", { id: first.feed }).catch(() => ({ classes: [] })); // it may have gone
-  const [heading, place, details] = [el("div", { class: "row" }), el("dl", { class: "facts" }), el("dl", { class: "facts" })];
+  const heading = el("div", { class: "row" });
+  const [place, details] = [el("dl", { class: "facts" }), el("dl", { class: "facts details" })];
   const [evidence, map, review] = [evidencePanel(signal), mapPanel(feed.settings), reviewPanel(id, feed.classes, show)];
   let revision = 0;
 
   function show(event) {
     if (Number(event.revision) <= revision || signal.aborted) return;
     revision = Number(event.revision);
-    update(heading, el("h1", {}, titleOf(event)), marksOf(event).map(badge));
+    const where = el("span", { class: "quiet" }, `${whereOf(event)} · ${timeOf(event.started_at)}`);
+    update(heading, el("h1", {}, titleOf(event)), marksOf(event).map(badge), where);
     update(place, placeFacts(event));
     update(details, otherFacts(event));
     evidence.show(event);

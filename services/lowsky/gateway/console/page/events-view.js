@@ -20,7 +20,11 @@ const REVIEWS = [
   ["relabelled", "Relabelled", { verdict: "VERDICT_RELABELLED" }],
   ["dismissed", "Dismissed", { verdict: "VERDICT_DISMISSED" }],
 ];
-const SEVERITIES = [["", "Any"], ...["low", "medium", "high"].map((each) => [each, `${each} or worse`]), ["critical", "critical"]];
+const SEVERITIES = [
+  ["", "Any"],
+  ...["low", "medium", "high"].map((each) => [each, `${each} or worse`]),
+  ["critical", "critical"],
+];
 
 function filterOf({ feed, label = "", zone, severity, kind, review, since, until }) {
   const meaning = (options, value) => options.find(([each]) => each === value)?.[2];

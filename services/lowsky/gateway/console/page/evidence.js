@@ -13,8 +13,9 @@ function pictures(event) {
   return el("div", { class: close ? "evidence" : "evidence single" }, whole, figure);
 }
 
-function kindOf({ evidence, closed, photo }) {
-  if (evidence?.clips.length) return "clips";
+function kindOf({ evidence, start, closed, photo }) {
+  const clip = evidence?.clips.at(-1); // the first may hold only the lead-in
+  if (clip && (clip.end > start || evidence.complete)) return "clips";
   if (!closed && !photo) return "live";
   if (evidence?.snapshot) return evidence.snapshot.sha256;
   return evidence?.complete ? "none" : "coming";

@@ -49,7 +49,9 @@ export function liveView(signal) {
     const live = feeds.filter((feed) => !isUpload(feed));
     const unwell = live.filter((feed) => ["bad", "doubt"].includes(healthOf(feed)[1])).length;
     const newest = feeds.filter(isUpload).toSorted((a, b) => new Date(b.added_at) - new Date(a.added_at));
-    tiles.style.setProperty("--columns", Math.min(Math.ceil(Math.sqrt(live.length)), MOST_COLUMNS));
+    const columns = Math.min(Math.ceil(Math.sqrt(live.length)), MOST_COLUMNS) || 1;
+    tiles.style.setProperty("--columns", columns);
+    tiles.style.setProperty("--rows", Math.ceil(live.length / columns));
     showTiles(live);
     showUploads(newest.slice(0, UPLOADS_SHOWN));
     summary.textContent = unwell ? `Feeds · ${unwell} of ${live.length} to check` : "Feeds";

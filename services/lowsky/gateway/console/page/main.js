@@ -2,7 +2,7 @@
 
 import { startAlarm } from "./alarm.js";
 import { post } from "./api.js";
-import { connect } from "./connection.js";
+import { connect, onRevision } from "./connection.js";
 import { byId, el, put } from "./dom.js";
 import { eventView } from "./event-view.js";
 import { eventsView } from "./events-view.js";
@@ -33,6 +33,7 @@ async function route() {
     view = await viewAt(location.hash, signal);
   } catch (error) {
     view = el("p", { class: "card empty" }, error.message);
+    onRevision(signal, (event) => !event && error.code !== "NOT_FOUND" && route()); // once it is connected again
   }
   if (signal.aborted) return;
   put(document.querySelector("main"), view);

@@ -15,7 +15,8 @@ const roundUp = (least) => {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
 };
-const towards = ([x, y], bearing, length) => [x + length * Math.sin(radians(bearing)), y - length * Math.cos(radians(bearing))];
+const towards = ([x, y], bearing, length) =>
+  [x + length * Math.sin(radians(bearing)), y - length * Math.cos(radians(bearing))];
 const isOnSheet = ([x, y], margin = 0) => Math.abs(x) < HALF_WIDTH - margin && Math.abs(y) < HALF_HEIGHT - margin;
 const line = (kind, ...points) => svg("polyline", { class: kind, points: points.join(" ") });
 const dot = (kind, [cx, cy], r) => svg("circle", { class: kind, cx, cy, r });
@@ -25,9 +26,10 @@ const pointsOf = ({ lats, lons }, place) => lats.map((lat, i) => place(lat, lons
 function drawZones(zones, place) {
   return [...Map.groupBy(zones, ({ name }) => name)].map(([name, parts]) => {
     const rings = parts.map((ring) => pointsOf(ring, place));
-    const [corner] = rings.flat().filter((point) => isOnSheet(point, 20)).toSorted((a, b) => a[1] - b[1]);
+    const shown = rings.flat().filter((point) => isOnSheet(point, 20));
+    const middle = [0, 1].map((axis) => shown.reduce((sum, point) => sum + point[axis], 0) / shown.length);
     const d = rings.map((ring) => `M${ring.join(" ")}z`).join("");
-    return [svg("path", { class: "zone", d }), corner && text(name, [corner[0], corner[1] - 5])];
+    return [svg("path", { class: "zone", d }), shown.length > 0 && text(name, middle)];
   });
 }
 

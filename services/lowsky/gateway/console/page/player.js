@@ -56,6 +56,11 @@ export function player(event, signal) {
     loadTrack(number).catch(tell);
   }
 
+  function playOn() {
+    const next = event.evidence.clips[part + 1];
+    if (next && video.ended) playPart(part + 1, clipOf().end - next.start);
+  }
+
   async function loadTrack(number) {
     const response = await fetch(fileAddress(event, clipOf().boxes));
     const found = await response.json();
@@ -93,10 +98,7 @@ export function player(event, signal) {
   });
   video.addEventListener("seeked", () => draw(video.currentTime));
   video.addEventListener("error", () => (failure.hidden = false));
-  video.addEventListener("ended", () => {
-    const next = event.evidence.clips[part + 1];
-    if (next) playPart(part + 1, clipOf().end - next.start);
-  });
+  video.addEventListener("ended", playOn);
   signal.addEventListener("abort", () => {
     video.removeAttribute("src");
     video.load(); // lets go of its connection
@@ -107,6 +109,7 @@ export function player(event, signal) {
     const count = event.evidence.clips.length;
     while (parts.length < count) parts.add(new Option(`Part ${parts.length + 1}`, parts.length));
     parts.hidden = count < 2;
+    playOn();
   }
 
   show(event);

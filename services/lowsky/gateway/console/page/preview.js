@@ -18,7 +18,7 @@ const observer = new IntersectionObserver((entries) => {
 // `onPicture` gets each picture's {width, height}.
 export function livePreview(feedId, signal, onPicture) {
   const [canvas, boxes] = [el("canvas"), svg("svg")];
-  const cover = el("p", {}, "Waiting for a picture");
+  const cover = el("p", {}, "No live picture");
   const stage = el("div", { class: "stage" }, canvas, boxes, cover);
   let shown = { arrivedAt: "", at: -Infinity };
 
@@ -41,7 +41,6 @@ export function livePreview(feedId, signal, onPicture) {
       const pause = sleep(Math.max(FASTEST_MS, (1000 * inView.size) / PAGE_RATE));
       if (inView.has(stage) && !document.hidden) await fetchOne().catch(() => {}); // the cover tells of it
       cover.hidden = performance.now() - shown.at < STALE_MS;
-      if (!cover.hidden && shown.arrivedAt) cover.textContent = "No live picture";
       await pause;
     }
     observer.unobserve(stage);

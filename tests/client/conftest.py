@@ -6,6 +6,7 @@ from lowsky import Client
 from lowsky.bus.events import revise, revise_evidence
 from lowsky.bus.feeds import FeedRegistry, new_uid
 from lowsky.bus.leases import Leases
+from lowsky.core.settings import Settings
 from lowsky.store.bucket import Bucket
 from lowsky.store.records import Records
 from lowsky.v1.bus_pb2 import FeedRecord
@@ -43,7 +44,7 @@ class Writer:
     def __init__(self, bus, deployment):
         self.bucket = Bucket(deployment)
         feed = Feed(id="writer", kind=FEED_KIND_PUSHED)
-        FeedRegistry(bus).add(FeedRecord(uid=new_uid(), feed=feed), 10)
+        FeedRegistry(bus).add(FeedRecord(uid=new_uid(), feed=feed, settings_json=Settings().to_json()), 10)
         self._leases = Leases(bus, "fusion", lease_s=3600)
         self._leases.renew()
 

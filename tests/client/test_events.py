@@ -77,7 +77,7 @@ def test_a_watch_loses_nothing_when_the_gateway_or_redis_is_away(deployment, tmp
 def test_a_watch_outlives_a_killed_gateway(deployment, tmp_path, writer):
     address, tokens = f"127.0.0.1:{free_port()}", write_tokens(tmp_path / "tokens.json", operator=OPERATOR)
     fields = deployment.model_dump(exclude_defaults=True) | {"gateway_listen": address, "tokens_file": tokens}
-    fields["detector_address"] = f"127.0.0.1:{free_port()}"
+    fields |= {"detector_address": f"127.0.0.1:{free_port()}", "console_listen": "127.0.0.1:0"}
     environment = os.environ | {f"LOWSKY_{name.upper()}": str(value) for name, value in fields.items()}
 
     def answers():

@@ -218,6 +218,11 @@ def test_the_queue_is_bounded_and_a_deadline_leaves_it(service):
     assert service.ask(some_regions(1)).code() == StatusCode.OK
 
 
+def test_a_call_over_grpcs_usual_4_mib_reaches_the_replica(service):
+    tiles = Regions.of_tiles(np.zeros((6, 640, 640, 3), np.uint8), [(0, 0)] * 6, [1] * 6)
+    assert service.ask(tiles).code() == StatusCode.FAILED_PRECONDITION  # only a replica checks the crops
+
+
 def test_a_model_is_added_broken_mended_and_removed_while_running(service):
     name = "night #2"
     assert service.status(name) == service.status("../models") == StatusCode.NOT_FOUND

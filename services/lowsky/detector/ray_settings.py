@@ -4,6 +4,8 @@ import os
 import secrets
 from pathlib import Path
 
+from lowsky.rpc.channels import MAX_MESSAGE_BYTES
+
 # An operator's own value of any of these is kept.
 _THRIFT = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it takes SIGTERM for a crash
@@ -18,6 +20,7 @@ _THRIFT = {
     "RAY_SERVE_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "1",  # a replica can't answer in the middle of a batch
     "RAY_SERVE_MAX_QUEUE_LENGTH_RESPONSE_DEADLINE_S": "5",
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",  # a call takes two thirds of the CPU of an actor call
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(MAX_MESSAGE_BYTES),  # a photo's tiles exceed its 4 MiB
     "RAY_SERVE_LOG_TO_STDERR": "0",
     "RAY_ROTATION_MAX_BYTES": str(4 * 2**20),
     "RAY_ROTATION_BACKUP_COUNT": "1",

@@ -62,10 +62,12 @@ class Servicer(DetectorServiceServicer):
         self._count(name, 1, weight(regions))
         try:
             rows = [await _ask(handle, part) for part in in_parts(regions)]
-        except (RayError, RayServeException, grpc.RpcError) as error:
-            reason = printable(str(error).strip().rpartition("\n")[2][:300])
+        except Exception as error:  # over gRPC, Serve raises a replica's own error as it is
+            said = error.details() if isinstance(error, grpc.aio.AioRpcError) else error
+            reason = printable(str(said).strip().rpartition("\n")[2][:300])
             logger().warning("call failed", model=printable(name), reason=reason)
-            if isinstance(error, RayTaskError) and not isinstance(error.cause, RayError | RayServeException):
+            cause = error.cause if isinstance(error, RayTaskError) else error
+            if not isinstance(cause, RayError | RayServeException | grpc.RpcError):
                 await _refuse(context, StatusCode.FAILED_PRECONDITION, f"the model {name!r} failed: {reason}")
             await _refuse(context, StatusCode.UNAVAILABLE, f"a replica of {name!r} was lost")
         finally:

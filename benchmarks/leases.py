@@ -7,15 +7,16 @@ from rig import wait_until
 from tests.servers import _answers, free_port
 
 from lowsky.bus.connection import Bus
-from lowsky.bus.feeds import new_uid
+from lowsky.bus.feeds import new_uid, resurvey
 from lowsky.bus.leases import RENEW_S, Leases
 from lowsky.core.deployment import Deployment
 
 FEEDS_A_PAIR = 5
-RENEWALS = 200
+RENEWALS, SURVEYS = 2000, 50
 
 
 def renewal_s(bus, feeds):
+    """Also the cost of the first renewal after a change, which surveys every feed."""
     bus.durable.flushall()
     bus.durable.sadd("lowsky:todo:decoder", *(new_uid() for _ in range(feeds)))
     workers = [Leases(bus, "decoder", lease_s=600) for _ in range(-(-feeds // FEEDS_A_PAIR))]
@@ -24,7 +25,11 @@ def renewal_s(bus, feeds):
     began = cpu_s(bus)
     for number in range(RENEWALS):
         workers[number % len(workers)].renew()
-    return len(workers), (cpu_s(bus) - began) / RENEWALS
+    renewed = cpu_s(bus)
+    for _ in range(SURVEYS):
+        bus.durable.execute_command(*resurvey("decoder"))
+        workers[0].renew()
+    return len(workers), (renewed - began) / RENEWALS, (cpu_s(bus) - renewed) / SURVEYS
 
 
 def cpu_s(bus):
@@ -44,9 +49,12 @@ def main():
             bus = Bus(Deployment(redis_url=url, media_redis_url=url))
             wait_until(lambda: _answers(bus.durable.ping))
             for feeds in (10, 100, 1000):
-                decoders, seconds = renewal_s(bus, feeds)
+                decoders, seconds, survey_s = renewal_s(bus, feeds)
                 cores = decoders * seconds / RENEW_S
-                print(f"{feeds} feeds, {decoders} decoders: {1000 * seconds:.2f} ms each, {cores:.3f} cores")
+                print(
+                    f"{feeds} feeds, {decoders} decoders: {1000 * seconds:.2f} ms each, {cores:.4f} cores; "
+                    f"{1000 * survey_s:.2f} ms after a change"
+                )
         finally:
             server.kill()
 

@@ -3,8 +3,9 @@ import time
 
 import pytest
 
-from lowsky.bus.feeds import FeedRegistry, next_epoch
+from lowsky.bus.feeds import FeedRegistry, done, next_epoch
 from lowsky.bus.leases import FencedError, Leases
+from lowsky.bus.log import wake_archive
 from tests.bus.feeds import add_feed
 
 
@@ -120,3 +121,43 @@ def test_an_update_reaches_the_holder(bus):
     FeedRegistry(bus).update("north", lambda record: setattr(record.feed, "model", "night"))
     worker.renew()
     assert (lease.record.feed.model, lease.lost) == ("night", False)
+
+
+def test_a_feed_that_is_done_is_let_go_and_one_that_is_woken_meanwhile_is_taken(bus):
+    first, second, worker = add_feed(bus, "a"), add_feed(bus, "b"), Leases(bus, "archive", 600)
+    worker.renew()
+    worker.commit(worker.held[first], [done("archive", first)])
+    worker.renew()
+    assert set(worker.held) == {second}
+    worker.commit(worker.held[second], [done("archive", second), *wake_archive(first)])
+    worker.renew()
+    assert set(worker.held) == {first}
+
+
+def test_a_dead_workers_feeds_are_taken_in_one_round(bus):
+    uids = {add_feed(bus, str(number)) for number in range(12)}
+    dead, *others = (Leases(bus, "fusion", 600) for _ in range(4))
+    settle([dead, *others])
+    name = next(iter(dead.held.values())).holder.split()[0]
+    bus.durable.zadd("lowsky:workers:fusion", {name: 0})
+    for worker in others:
+        worker.renew()
+    assert [len(worker.held) for worker in others] == [4, 4, 4]
+    assert {uid for worker in others for uid in worker.held} == uids
+
+
+def test_all_the_feeds_are_read_once_after_a_change_and_not_otherwise(bus):
+    for number in range(12):
+        add_feed(bus, str(number), site="a" * (number < 5))
+    workers = [Leases(bus, "fusion", 600) for _ in range(4)]
+
+    def readings():
+        bus.durable.config_resetstat()
+        settle(workers)
+        return bus.durable.info("commandstats").get("cmdstat_smembers", {"calls": 0})["calls"]
+
+    assert [readings(), readings()] == [1, 0]
+    add_feed(bus, "new")
+    assert [readings(), readings()] == [1, 0]
+    workers.pop().leave()
+    assert [readings(), readings()] == [1, 0]

@@ -118,7 +118,7 @@ def test_a_removed_cameras_event_goes_on_while_others_see_the_drone(stage):
         FeedRegistry(stage.bus).remove(name)
     stage.work()
     assert assert_one_event(stage, views=3).closed
-    assert not Log(stage.bus).still_written()
+    assert not Log(stage.bus).still_written([feed.run.uid for feed in stage.feeds.values()])
 
 
 def test_what_a_site_still_sees_is_not_hidden_behind_a_camera_that_left_it(stage):
@@ -205,7 +205,7 @@ def test_a_sites_uploads_wait_for_each_other_and_give_one_event(stage, fault):
     assert all(view.closed for view in stage.events(with_merged=True))
     assert event.ended_at.ToMilliseconds() / 1000 - MIDNIGHT == pytest.approx(8.9, abs=0.2)
     assert metres_off(event, flight(6 if fault == "removal" else 8.9)) < 2
-    assert not Log(stage.bus).still_written()
+    assert not Log(stage.bus).still_written([feed.run.uid for feed in stage.feeds.values()])
 
 
 def test_a_new_owner_has_a_recording_replayed_that_was_waiting_for_its_turn(stage):

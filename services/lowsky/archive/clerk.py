@@ -86,6 +86,7 @@ class Clerk:
 
     def _work(self, spooled: float) -> None:
         give_way(NICENESS)
+        self._desk.expect_entries()
         try:
             if not self.waiting:
                 self._desk.finish()

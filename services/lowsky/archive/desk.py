@@ -26,7 +26,7 @@ from lowsky.core.logs import logger
 from lowsky.core.messages import Update
 from lowsky.store.bucket import Bucket
 from lowsky.store.uploads import StoredUpload
-from lowsky.v1.bus_pb2 import LogEntry
+from lowsky.v1.bus_pb2 import Form, LogEntry
 from lowsky.v1.events_pb2 import Event, Evidence
 from lowsky.video.networks import Networks
 from lowsky.video.sources import client_file, client_stream
@@ -62,10 +62,15 @@ class Desk:
             shutil.rmtree(earlier, ignore_errors=True)
         self.spool = SpoolTape(self._home / "tape", Chunks(place.bus, lease.uid))
         self._reel: Reel | None = None
+        self._forms: list[Form] | None = None
         self._archive: Archive | None = None
         self._tracks = itertools.count()
         self._sizes: dict[str, int] = {}  # of the files that were uploaded lately, by key
         self._taken: deque[tuple[bytes, float]] = deque()
+
+    def expect_entries(self) -> None:
+        """More of the log has been read. A file's picture may have changed its form meanwhile."""
+        self._forms = None
 
     def take(self, cursor: bytes, entry: LogEntry) -> None:
         if self.lease.record.feed.photos:
@@ -77,7 +82,9 @@ class Desk:
         commands: list[Command] = []
         if archive := self._archive:
             if self._reel:
-                self._reel.wind_to(entry.time + MARGIN, log.Log(self._place.bus).forms(self.lease.uid))
+                if self._forms is None:
+                    self._forms = log.Log(self._place.bus).forms(self.lease.uid)
+                self._reel.wind_to(entry.time + MARGIN, self._forms)
             done = archive.process(update)
             if all_closed:
                 done += archive.finish()

@@ -56,8 +56,8 @@ class _Service:
         self._remove_leftovers()
         while not stop.is_set():
             self._follow_leases()
-            written = self._log.still_written()  # asked first, so that a feed's last entry is never missed
             cursors = {uid: c.cursor for uid, c in self._clerks.items() if len(c.waiting) < MOST_WAITING}
+            written = self._log.still_written(list(cursors))  # first, so that no feed's last entry is missed
             entries = self._log.read(cursors)
             for uid, clerk in self._clerks.items():
                 for cursor, message in entries.get(uid, ()):

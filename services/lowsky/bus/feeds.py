@@ -17,6 +17,7 @@ SITES = "lowsky:sites:fusion"  # by feed; no other stage keeps feeds together
 UPLOADING = "lowsky:uploading"  # feeds that were offered and not started, by when they were last heard of
 STAGES = ("decoder", "fusion", "archive")
 VERSIONS_KEPT = 4  # of a feed's settings, for the runs that fusion has yet to catch up on
+STATUS_FIELDS = (b"intake", b"progress", b"outcome", b"error", b"error_utc")  # the others are large
 FRESH_S = 5.0  # an older report is from a worker that has gone
 
 
@@ -70,6 +71,11 @@ def next_epoch(uid: str) -> Command:
 def done(stage: str, uid: str) -> Command:
     """The stage has no more work with this feed."""
     return "SREM", f"lowsky:todo:{stage}", uid
+
+
+def resurvey(stage: str) -> Command:
+    """The next renewal will look at all of the stage's feeds and workers."""
+    return "DEL", f"lowsky:surveyed:{stage}"
 
 
 def forget(uid: str) -> list[Command]:
@@ -174,14 +180,17 @@ class FeedRegistry:
         return str(found.decode()) if found else None
 
     def statuses(self, uids: Sequence[str]) -> list[FeedStatus]:
+        if not uids:
+            return []
         pipe = self._redis.pipeline()
+        pipe.smismember("lowsky:todo:archive", uids)
         for uid in uids:
-            pipe.hgetall(state_key(uid))
-            pipe.sismember("lowsky:todo:archive", uid)
-        replies = pipe.execute()
-        return [
-            _status(_state(fields), busy) for fields, busy in zip(replies[::2], replies[1::2], strict=True)
-        ]
+            pipe.hmget(state_key(uid), STATUS_FIELDS)
+        archiving, *replies = pipe.execute()
+        found = (
+            {f: v for f, v in zip(STATUS_FIELDS, reply, strict=True) if v is not None} for reply in replies
+        )
+        return [_status(_state(fields), busy) for fields, busy in zip(found, archiving, strict=True)]
 
 
 def _save(pipe: Client, records: Sequence[FeedRecord], also: Sequence[Command] = ()) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from prometheus_client import Gauge
 
 from lowsky.bus.connection import Bus, BusError, Command
-from lowsky.bus.feeds import FeedRegistry
+from lowsky.bus.feeds import FeedRegistry, resurvey
 from lowsky.monitor.endpoint import pulse
 from lowsky.v1.bus_pb2 import FeedRecord
 
@@ -42,7 +42,7 @@ class Leases:
         self._lease_ms = round(lease_s * 1000)
         self._worker = secrets.token_hex(6)
         self._feeds = FeedRegistry(bus)
-        self._renew = bus.script("leases")
+        self._renew = bus.script("survey", "leases")
         self._commit = bus.script("index", "outlets", "commit")
         self._version = b""
         self._renewed = 0.0
@@ -88,8 +88,11 @@ class Leases:
         while self.held:
             self.held.popitem()[1].lost = True
         LEASED.labels(self._stage).set(0)
+        pipe = self._bus.durable.pipeline()
+        pipe.zrem(f"lowsky:workers:{self._stage}", self._worker)
+        pipe.execute_command(*resurvey(self._stage))
         with suppress(BusError):
-            self._bus.durable.zrem(f"lowsky:workers:{self._stage}", self._worker)
+            pipe.execute()
         self._worker = secrets.token_hex(6)
 
     def _words(self, leases: Sequence[Lease], commands: Iterable[Command]) -> list[object]:

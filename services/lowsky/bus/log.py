@@ -1,8 +1,10 @@
 """Each feed's durable log from fusion to the archive. An entry stays until its evidence is in the bucket."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from lowsky.bus.connection import Bus, Command
+from lowsky.bus.feeds import resurvey
 from lowsky.v1.bus_pb2 import Form, LogEntry
 
 MOST_ENTRIES = 100_000  # over a day of unbroken events with no archive
@@ -25,8 +27,8 @@ def delete(uid: str) -> Command:
     return "DEL", _stream(uid)
 
 
-def wake_archive(uid: str) -> Command:
-    return "SADD", "lowsky:todo:archive", uid
+def wake_archive(uid: str) -> list[Command]:
+    return [("SADD", "lowsky:todo:archive", uid), resurvey("archive")]
 
 
 def note_form(uid: str, form: Form) -> Command:
@@ -51,8 +53,8 @@ class Log:
     def forms(self, uid: str) -> list[Form]:
         return sorted(map(Form.FromString, self._redis.hvals(f"lowsky:forms:{uid}")), key=lambda f: f.start)
 
-    def still_written(self) -> set[str]:
-        return {uid.decode() for uid in self._redis.smembers("lowsky:todo:fusion")}
+    def still_written(self, uids: Sequence[str]) -> set[str]:
+        return set(compress(uids, self._redis.smismember("lowsky:todo:fusion", uids))) if uids else set()
 
     def still_read(self) -> set[str]:
         return {uid.decode() for uid in self._redis.smembers("lowsky:todo:archive")}

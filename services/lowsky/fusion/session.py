@@ -167,7 +167,7 @@ class Session:
 
     def _retire(self) -> None:
         if not self.ended and (not self._is_recording or self.crew.finish()):
-            self._commit(feeds.done("fusion", self.lease.uid), log.wake_archive(self.lease.uid))
+            self._commit(feeds.done("fusion", self.lease.uid), *log.wake_archive(self.lease.uid))
             self.ended = True
 
     def _begin(self, run: Run) -> None:

@@ -66,7 +66,7 @@ services:
 
   media-valkey:
     <<: *valkey
-    command: --port 16380 --maxmemory 1gb --maxmemory-policy volatile-lru
+    command: --port 16380 --maxmemory ${MEDIA_MEMORY:?run ./prepare.sh} --maxmemory-policy volatile-lru
     environment:
       REDISCLI_AUTH: ${MEDIA_VALKEY_PASSWORD}
     tmpfs: ["/data:mode=1777"]

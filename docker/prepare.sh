@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes what compose.yaml needs: its passwords in .env, and the site's folder. It keeps what is there.
+# Makes what compose.yaml needs: passwords and a memory limit in .env, and the site's folder. It keeps what is there.
 set -eu
 cd "$(dirname "$0")"
 
@@ -10,3 +10,4 @@ touch .env
 for name in VALKEY_PASSWORD MEDIA_VALKEY_PASSWORD MINIO_PASSWORD GRAFANA_PASSWORD; do
     grep -q "^$name=" .env || echo "$name=$(od -An -N20 -tx1 /dev/urandom | tr -d ' \n')" >>.env
 done
+grep -q '^MEDIA_MEMORY=' .env || awk '/^MemTotal:/ {print "MEDIA_MEMORY=" int($2 / 2048) "mb"}' /proc/meminfo >>.env

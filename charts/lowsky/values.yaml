@@ -109,8 +109,8 @@ valkey:
     volume: {size: 8Gi, storageClass: ""}
   media:
     externalSecret: ""
-    maxMemory: 2gb
-    resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 3Gi}}
+    maxMemory: 4gb  # for 100 feeds of 4 Mbit/s; raise the memory limit with it
+    resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 5Gi}}
 
 store:
   bucket: lowsky

@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 
+import psutil
 import pytest
 import redis
 
@@ -38,6 +39,10 @@ def test_preparing_again_keeps_the_private_passwords(folder, services):
     before = (folder / ".env").read_text()
     subprocess.run([folder / "prepare.sh"], check=True)
     assert (folder / ".env").read_text() == before and stat.S_IMODE((folder / ".env").stat().st_mode) == 0o600
+
+
+def test_the_media_valkey_may_use_half_of_the_hosts_memory(services):
+    assert f"{psutil.virtual_memory().total // 2**21}mb" in services["media-valkey"]["command"]
 
 
 def test_every_mounted_file_exists(services):

@@ -13,6 +13,7 @@ PROCESSED, SHED = (f'lowsky_frames_{each}_total{{feed="north"}}' for each in ("p
 FEED_UP = 'lowsky_feed_up{feed="north", profile="sky"}'
 REPLICAS = 'lowsky_detector_replicas{model="sky"}'
 OUTLET = 'lowsky_outlet_backlog_alerts{outlet="guards"}'
+EVICTED = "lowsky_media_evicted_keys_total"
 NORTH = {"feed": "north"}
 
 
@@ -43,6 +44,7 @@ HEALTHY = {up(stage): "1x10 0 0 1x28" for stage in STAGES} | {
     lag("file regions"): "20x40",
     lag("log"): "2x10 90 90 2x28",
     OUTLET: "0x10 3 3 3 0x27",
+    EVICTED: "7x10 _ 0x28",
     "lowsky_redis_up": "1x10 0 1x29",
     "lowsky_archive_store_up": "1x10 0 0 1x28",
 }
@@ -85,6 +87,11 @@ TROUBLES = {
     "LowskyNoReplica": ({REPLICAS: "1x20 0x19"}, {"model": "sky"}, "The model sky has no replica."),
     "LowskyLag": ({lag("regions"): "0x20 2x19"}, {"stream": "regions"}, "Live regions wait 2s to be read."),
     "LowskyArchiveBacklog": ({lag("log"): "2x20 90x19"}, {}, "Evidence is 1m 30s behind its events."),
+    "LowskyFootageEvicted": (
+        {EVICTED: "0x30 1x9"},
+        {},
+        "The media Redis is full, and drops footage that evidence may need.",
+    ),
     "LowskyStoreDown": ({"lowsky_archive_store_up": "1x20 0x19"}, {}, "The object store takes no evidence."),
     "LowskyOutletFailing": (
         {OUTLET: "0x20 1x19"},

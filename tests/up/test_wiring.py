@@ -15,6 +15,7 @@ from lowsky.store.bucket import Bucket
 from lowsky.up import addresses, servers
 from lowsky.up.certificates import kept_certificates
 from lowsky.up.folder import claimed
+from lowsky.up.memory import usable_memory
 from lowsky.up.plan import Options
 from lowsky.up.supervisor import Supervisor
 from lowsky.up.wiring import wire
@@ -201,7 +202,7 @@ def test_the_real_servers_ask_for_passwords_and_keep_only_what_should_last(data)
             "maxmemory-policy": "noeviction",
         }
         assert media.config_get("maxmemory", "maxmemory-policy") == {
-            "maxmemory": str(2**30),
+            "maxmemory": str(usable_memory() // 2),
             "maxmemory-policy": "volatile-lru",
         }
         for name in ("redis", "media-redis"):

@@ -106,6 +106,12 @@ groups:
         annotations:
           summary: "Evidence is {{ $value | humanizeDuration }} behind its events."
           runbook: docs/runbook.md#lowskyarchivebacklog
+      - alert: LowskyFootageEvicted
+        expr: max by (namespace) (increase(lowsky_media_evicted_keys_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The media Redis is full, and drops footage that evidence may need.
+          runbook: docs/runbook.md#lowskyfootageevicted
       - alert: LowskyStoreDown
         expr: min by (namespace) (lowsky_archive_store_up) == 0
         for: 2m

@@ -1,7 +1,7 @@
 """The two Redis roles."""
 
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import redis
 from redis.backoff import NoBackoff
@@ -16,6 +16,12 @@ type Command = tuple[str | bytes | int | float, ...]
 type Client = Any  # redis-py types each reply as a union of every form that it could take
 
 
+class Memory(NamedTuple):
+    used: int  # bytes
+    limit: int  # 0 if there is none
+    evicted: int  # keys, since the server started
+
+
 class Bus:
     """Feeds, leases and events are in `durable`. `media` may be emptied at any moment."""
 
@@ -23,6 +29,10 @@ class Bus:
         deployment.require("redis_url", "media_redis_url")
         self.durable = _connect(deployment.redis_url, "LOWSKY_REDIS_URL")
         self.media = _connect(deployment.media_redis_url, "LOWSKY_MEDIA_REDIS_URL")
+
+    def media_memory(self) -> Memory:
+        info = self.media.info()
+        return Memory(info["used_memory"], info.get("maxmemory", 0), info["evicted_keys"])
 
     def script(self, *names: str) -> Any:
         """The Lua files of these names, joined, to be run in the durable Redis."""

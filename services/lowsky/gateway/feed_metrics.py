@@ -3,20 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from prometheus_client import REGISTRY
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from lowsky.bus.connection import Bus, BusError
+from lowsky.bus.connection import BusError
 from lowsky.bus.feeds import FeedRegistry
-from lowsky.core.deployment import Deployment
 from lowsky.v1.feeds_pb2 import FEED_KIND_UPLOADED, FEED_STATE_FINISHED, FEED_STATE_RUNNING
 
 FAULTS = ("covered", "blinded", "knocked")
-
-
-def expose_feeds(deployment: Deployment) -> None:
-    REGISTRY.register(FeedMetrics(FeedRegistry(Bus(deployment))))
 
 
 class FeedMetrics(Collector):

@@ -8,6 +8,7 @@ from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
+from prometheus_client import REGISTRY
 
 from lowsky.bus.connection import Bus, BusError
 from lowsky.bus.events import EventIndex
@@ -24,8 +25,9 @@ from lowsky.gateway.declared import DeclaredFeeds
 from lowsky.gateway.detect import FindInStill, PictureService
 from lowsky.gateway.door import THREADS, Door
 from lowsky.gateway.events import EventService
-from lowsky.gateway.feed_metrics import expose_feeds
+from lowsky.gateway.feed_metrics import FeedMetrics
 from lowsky.gateway.feeds import FeedService
+from lowsky.gateway.media_metrics import MediaMetrics
 from lowsky.gateway.models import Models
 from lowsky.gateway.offers import Offers
 from lowsky.gateway.outlets.keeper import Outlets
@@ -45,7 +47,9 @@ SERVICES = [service.full_name for file in _PUBLIC for service in file.services_b
 
 
 def serve(deployment: Deployment, stop: threading.Event, find_in_still: FindInStill) -> None:
-    expose_feeds(deployment)
+    bus = Bus(deployment)
+    REGISTRY.register(FeedMetrics(FeedRegistry(bus)))
+    REGISTRY.register(MediaMetrics(bus))
     Gateway(deployment, find_in_still).run(stop)
 
 

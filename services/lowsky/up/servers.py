@@ -7,11 +7,11 @@ from pathlib import Path
 from lowsky.core.errors import LowskyError
 from lowsky.up.addresses import LOOPBACK
 from lowsky.up.folder import write_private
+from lowsky.up.memory import usable_memory
 from lowsky.up.plan import Probe, Program, http_probe
 
 CHECKOUT_TOOLS = Path(__file__).parents[3] / ".tools/bin"
 DURABLE = ("appendonly yes", "appendfsync always", "maxmemory-policy noeviction")
-VOLATILE = ("appendonly no", "maxmemory 1gb", "maxmemory-policy volatile-lru")
 QUIET_MINIO = {
     "MINIO_UPDATE": "off",
     "MINIO_BROWSER": "off",
@@ -19,6 +19,11 @@ QUIET_MINIO = {
     "MINIO_SCANNER_SPEED": "slowest",
     "GOMEMLIMIT": "256MiB",  # a goal for Go's collector, which it may exceed
 }
+
+
+def volatile() -> tuple[str, ...]:
+    """Footage is under half of the memory that a feed takes, so this holds that of all the feeds that fit."""
+    return "appendonly no", f"maxmemory {usable_memory() // 2}", "maxmemory-policy volatile-lru"
 
 
 def valkey(name: str, data: Path, port: int, password: str, role: tuple[str, ...]) -> Program:

@@ -81,7 +81,7 @@ def _servers(
 ) -> tuple[list[Program], Settings]:
     """Those that the user hasn't named, and how to reach them."""
     programs, urls = [], {}
-    for key, role in (("redis", servers.DURABLE), ("media_redis", servers.VOLATILE)):
+    for key, role in (("redis", servers.DURABLE), ("media_redis", servers.volatile())):
         if f"{key}_url" not in shared:
             name, password = key.replace("_", "-"), secrets[f"{key}_password"]
             port = ports.take(name)

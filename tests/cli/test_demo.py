@@ -2,6 +2,7 @@ import csv
 
 from pyproj import Geod
 
+from tests.closed import trying_no_other_address
 from tests.runs import alerts_among, lowsky, whole_events
 
 
@@ -10,7 +11,8 @@ def metres_apart(event, row):
 
 
 def test_each_object_of_the_patrol_demo_is_one_alert_where_it_was_placed(tmp_path):
-    result = lowsky("demo", "--profile", "patrol", "--out", tmp_path)
+    with trying_no_other_address():
+        result = lowsky("demo", "--profile", "patrol", "--out", tmp_path)
     assert result.returncode == 0, result.stderr
     events = whole_events(tmp_path)
     placed = list(csv.DictReader((tmp_path / "placed.csv").read_text().splitlines()))

@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from lowsky import __version__
+from tests.closed import trying_no_other_address
 from tests.media import cut_short, ffmpeg, write_dot_video
 from tests.runs import alerts_among, lowsky, outcomes, records, started, whole_events
 
@@ -134,7 +135,8 @@ def test_a_terminal_gets_a_progress_bar_and_no_escapes_from_names(tmp_path):
 
 def test_the_demo_can_run_twice(tmp_path):
     for folder in ("demo", "demo-2"):
-        result = lowsky("demo", cwd=tmp_path)
+        with trying_no_other_address():
+            result = lowsky("demo", cwd=tmp_path)
         assert result.returncode == 0
         assert f"Report: {tmp_path / 'out' / folder / 'report.html'}" in result.stdout
         assert len(alerts_among(whole_events(tmp_path / "out" / folder))) == 1

@@ -15,6 +15,7 @@ from lowsky.core.errors import SourceError
 from lowsky.core.settings import Settings
 from lowsky.embedded.finder import Finder
 from tests import runs
+from tests.closed import Tries
 from tests.monitoring.prometheus import RULES, dashboard_queries, scraping, watched_series
 from tests.painted import picture, write_bundle, write_export, write_flight
 from tests.runs import wait_until
@@ -27,7 +28,13 @@ FAULTS = single_worker_faults(store_away_s=5)
 
 
 @pytest.fixture(scope="module")
-def system(tmp_path_factory, camera):
+def tries():
+    with Tries() as tries:
+        yield tries
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory, camera, tries):
     folder = tmp_path_factory.mktemp("one")
     with monitored.site_with_an_outlet(folder) as site, System(folder / "data", "--config", site) as system:
         system.client.add_feed("camera", camera.address)
@@ -163,3 +170,9 @@ def test_no_log_holds_a_secret(system):
     secrets = [value for name, value in system.settings.items() if "TOKEN" in name and "FILE" not in name]
     for secret in [PASSWORD, "p%40ss", system.settings["LOWSKY_S3_SECRET_KEY"], *secrets]:
         assert secret not in logs
+
+
+def test_nothing_has_tried_an_address_beyond_loopback(system, tries):
+    """From the system's start, through all of the above, to its end."""
+    system.__exit__()
+    tries.assert_none()

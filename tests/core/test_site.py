@@ -9,6 +9,7 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.settings import FusionSettings, GateSettings, Settings
 from lowsky.core.site import load_site
 from lowsky.video.urls import public_name
+from tests.fuzzing import assert_read_or_refused
 
 TRIANGLE = ((0, 0), (40, 0), (0, 30.5))
 SITE = """
@@ -122,7 +123,8 @@ def test_leading_zeros_are_not_octal(load):
         ("gate: haar", "gate: should hold keys and values"),
         ("sources: [a.mp4]", "sources should hold keys and values"),
         ("- gate", "the file should hold keys and values"),
-        ("gate:\n\tmethod: haar", "line 2: not valid YAML"),
+        ("gate:\n\tmethod: haar", "line 2: not valid YAML: it holds a tab"),
+        ('map: {route: "C:\\Users\\line.kml"}', "line 1: not valid YAML: a value with a backslash"),
         ("gate: &loop {ignore: *loop}", "nested too deeply"),
         ("gate: \0", "not UTF-8 text"),
         ("feeds: [north]", "feeds should hold keys and values"),
@@ -227,6 +229,17 @@ def test_any_document_is_usable_or_refused_in_one_line(load, tree):
         assert "\n" not in str(error)
     else:
         assert all(isinstance(site.settings_for(name), Settings) for name in ["a.mp4", *site.overrides])
+
+
+def test_fuzzed_text_is_usable_or_refused_in_one_line(tmp_path):
+    more = """
+  mast: &mast {camera: {lat: 47.1, lon: 8, yaw: 9, start: 2026-05-01T12:00:00Z}, map: {route: a.kml}}
+  twin: *mast
+time_zone: Europe/Berlin
+rules: [{name: night, schedule: [{start: "22:00", end: "06:00"}]}]
+feeds: {gate: "rtsp://admin:secret@10.0.0.7:554/main"}
+"""
+    assert_read_or_refused(lambda path: load_site(path, public_name), tmp_path / "a.yaml", SITE + more, 60)
 
 
 def test_the_example_in_the_manual(load):

@@ -18,6 +18,7 @@ def lines(folder, text, crs=None):
         'POINT_X,POINT_Y\r"-3,25","52,5"\r"-3,25","52,51"',
         "lat_deg\tlon_deg\n52°30'00\"N\t3°15'W\nN 52 30.6\tW 3.25",
         "name,seq,lat,lng\nEnd,2,52.51,-3.25\nStart,1,52.5,-3.25",
+        'lat,lon,note\n52.5,-3.25,"Valve, 12"" pipe,\nchecked"\n52.51,-3.25,12" pipe',
         "lat lon\n# 2 points\n52.5   -3.25\n52.51  -3.25",
         "id,lat,lon\n1,52.5,-3.25\n2,52.51,-3.25\nTotal,105.01,-6.5",
         'id,WKT\n1,"LINESTRING (-3.25 52.5, -3.25 52.51)"\n2,',
@@ -66,6 +67,8 @@ def test_a_chainage_column(tmp_path, column, cells):
         ("Pipeline name", "A,,B,", ["A", "B"]),
         ("name", "A,B,A,B", ["A", "B"]),
         ("name", "A,,,", ["A"]),
+        ("name", "Süd,SU\u0308D,Spur,spur", ["Süd", "Spur"]),
+        ("line", "Su\u0308d,,,", ["Süd"]),
         ("name", "P1,P2,P3,P4", [None]),
         ("name", "start,bend,bend,end", [None]),
     ],
@@ -97,12 +100,23 @@ def test_rows_are_a_zones_corners(tmp_path):
         ("x;y\n512,345;181,234", "decimal or a thousands mark"),
         ("lat,lon,KP\n52.5,3,1\n52.6,3,soon", "line 3: KP: should be a number"),
         ("name,lat,lon\nA,1,1\n,2,1\nB,3,1\n,4,1", "call the column line, zone or point"),
+        ("name,lat,lon\nA,1,1\nA,2,1\nAA,3,1\nB,4,1\nB,5,1", "line 4: no other row has its name"),
+        ('lat,lon,note\n1,1,clay\n2,1,"\n3,1,"\n4,1,sand', 'line 3: not valid CSV: a " at the start'),
+        ('lat,lon,note\n1,1,clay\n2,1,"wet\n3,1,sand', 'line 3: not valid CSV: a " at the start'),
+        ("seq,lat,lon" + ",a" * 1000, "over 1,000 columns"),
+        ('from_km,wkt\nabout 3,"LINESTRING (1 2, 1 3)"', "from_km: should be a chainage"),
+        ('from_ch,to_ch,wkt\n3 km,114,"LINESTRING (1 2, 1 3)"', "to_ch: 114 has no unit"),
         ("wkt\nLINESTRING (1 2", "line 2: should hold a point, line or polygon"),
     ],
 )
 def test_what_is_unclear_is_refused_with_the_fix(tmp_path, text, problem):
     with pytest.raises(LowskyError, match=problem):
         lines(tmp_path, text)
+
+
+def test_a_northing_with_a_digit_too_many_is_refused(tmp_path):
+    with pytest.raises(LowskyError, match="500000, 55010000 is no place"):
+        lines(tmp_path, "easting,northing\n500000,5500000\n500000,55010000", "EPSG:25832")
 
 
 def test_another_encoding_is_refused(tmp_path):

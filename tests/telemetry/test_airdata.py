@@ -36,7 +36,7 @@ def test_metres(tmp_path):
 
 def test_dates_in_an_unknown_order_give_no_utc(tmp_path):
     log = read(tmp_path, airdata().replace("2023-11-14", "01/02/2023"))
-    assert math.isnan(log.table["utc"][0])
+    assert math.isnan(log.table["utc"][0]) and "its dates" in log.notes[0]
 
 
 def test_a_last_row_that_is_cut_off_is_skipped(tmp_path):
@@ -53,6 +53,7 @@ def test_a_last_row_that_is_cut_off_is_skipped(tmp_path):
         ("message", "latitude", "two columns named latitude"),
         ("100400,", '"100,400",', "line 3: the time '100,400'"),
         (",100,", ",100 ft,", "200 readings with a height_above_takeoff that is not a plain number"),
+        ('"Low, slow"', '"', 'line 2: not valid CSV: a " at the start'),
         ("latitude", "y", "not an Airdata log"),
     ],
 )

@@ -74,6 +74,10 @@ def klv(seconds, items):
         bytes([tag] if tag < 128 else [0x80 + tag // 128, tag % 128]) + bytes([len(value)]) + value
         for tag, value in items.items()
     )
+    return sealed(body)
+
+
+def sealed(body):
     packet = KEY + b"\x82" + (len(body) + 4).to_bytes(2) + body + b"\x01\x02"
     total = sum(byte << 8 * (1 - place % 2) for place, byte in enumerate(packet))
     return packet + (total % 2**16).to_bytes(2)

@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from lowsky.core.settings import FILE_KEYS, Settings
 
 VERSION = "1"
 MAX_DEPTH = 12  # an anchor that refers to itself has no bottom
+MOST_VALUES = 500_000  # aliases of aliases multiply
 LONGEST_FEED_ID = 100
 
 type Tree = dict[str, Any]
@@ -35,7 +37,15 @@ _PLAIN_WORDS = {
     "missing": "is missing",
     "string_type": "should be text",
 }
+_SINGLE_QUOTES = "a value with a backslash, such as a Windows path, should be in single quotes"
 _QUOTE_IT = "a value that starts with * or ! should be in quotes"
+_ADVICE = {  # by the start of PyYAML's words
+    "found undefined": _QUOTE_IT,  # an alias or a tag, or a password
+    "found character '\\t'": "it holds a tab; use spaces",
+    "found unknown escape": _SINGLE_QUOTES,
+    "expected escape sequence": _SINGLE_QUOTES,
+    "mapping values are not": "check the indentation, and that a plain space follows each key's colon",
+}
 
 
 @dataclass(frozen=True)
@@ -85,8 +95,9 @@ def check_feed_id(feed_id: str) -> None:
 def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     """Read and check the whole file. `public_name` strips an address of secrets, as in source names."""
     try:
-        document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        tree = _mapping(_plain(document, public_name) if document else {}, "the file")
+        with path.open("rb") as file:  # read as it goes, in case it is a video
+            document = yaml.compose(file, yaml.SafeLoader)
+        tree = _mapping(_plain(document, public_name, count()) if document else {}, "the file")
         _anchor_files(tree, path.absolute().parent)
         return _site(tree, public_name)
     except OSError as error:
@@ -94,10 +105,12 @@ def load_site(path: Path, public_name: Callable[[str], str]) -> Site:
     except yaml.MarkedYAMLError as error:
         # The full message quotes the line, which may hold a camera's password.
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        names_a_value = str(error.problem).startswith("found undefined")  # an alias or a tag, or a password
-        problem = f"{line}not valid YAML: {_QUOTE_IT if names_a_value else error.problem}"
+        advice = (text for start, text in _ADVICE.items() if str(error.problem).startswith(start))
+        problem = f"{line}not valid YAML: {next(advice, error.problem)}"
     except yaml.YAMLError:
         problem = "not UTF-8 text"
+    except RecursionError:
+        problem = "nested too deeply"
     except LowskyError as error:
         problem = str(error)
     raise LowskyError(f"{path}: {problem}")
@@ -168,14 +181,16 @@ def _check_unsplit(tree: Tree, where: str) -> None:
         raise LowskyError(f"{where}: an address that holds a comma should be in quotes")
 
 
-def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -> Any:
+def _plain(node: yaml.Node, public_name: Callable[[str], str], counter: Iterator[int], depth: int = 0) -> Any:
     """Dicts, lists and strings. Each setting's own type reads the strings, since YAML would read 010 as 8."""
     if depth > MAX_DEPTH:
         raise LowskyError(f"line {node.start_mark.line + 1}: nested too deeply")
+    if next(counter) >= MOST_VALUES:
+        raise LowskyError(f"holds over {MOST_VALUES:,} values, counting each use of an alias")
     if node.tag.startswith("!"):  # it would be cut off the value
         raise LowskyError(f"line {node.start_mark.line + 1}: {_QUOTE_IT}")
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, public_name, depth + 1) for item in node.value]
+        return [_plain(item, public_name, counter, depth + 1) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
         return {} if node.tag.endswith(":null") else node.value
     tree: Tree = {}
@@ -186,7 +201,7 @@ def _plain(node: yaml.Node, public_name: Callable[[str], str], depth: int = 0) -
         name = public_name(key.value) if "://" in key.value else key.value
         if name in tree:
             raise LowskyError(f"{line}: {name} is given twice")
-        tree[name] = _plain(value, public_name, depth + 1)
+        tree[name] = _plain(value, public_name, counter, depth + 1)
     return tree
 
 
@@ -266,4 +281,5 @@ def _matches(pattern: str, source: str) -> bool:
     """Whether the pattern is the source's name or its last parts, as written or with wildcards."""
     name = "/" + source.replace("\\", "/")
     tail = "/" + pattern.replace("\\", "/").removeprefix("./").lstrip("/")
-    return name.endswith(tail) or fnmatchcase(name, "*" + tail)
+    has_wildcards = "*" in tail or "?" in tail or "[" in tail
+    return name.endswith(tail) or (has_wildcards and fnmatchcase(name, "*" + tail))

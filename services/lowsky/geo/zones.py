@@ -14,6 +14,7 @@ from lowsky.core.messages import Floats
 from lowsky.geo.earth import ECCENTRICITY_2, EQUATOR_M
 
 TURNS = (-360, 0, 360)  # a copy on each side meets whatever crosses the antimeridian
+TANGLED = 30  # times the way round it; repairs take as long as the square of this
 
 
 class Zones:
@@ -21,7 +22,7 @@ class Zones:
         """Takes longitudes and latitudes. Polygons that share a name are one zone."""
         parts: dict[str, list[shapely.Geometry]] = {}
         for name, polygon in polygons:
-            parts.setdefault(name, []).append(_repaired(polygon))
+            parts.setdefault(name, []).append(_repaired(name, polygon))
         areas = {name: shapely.union_all(shapes) for name, shapes in parts.items()}
         for name, area in areas.items():
             if area.is_empty:
@@ -74,12 +75,15 @@ def _size(area: BaseGeometry) -> float:
     return float(area.area * _metres_per_degree(area.centroid.y).prod())
 
 
-def _repaired(polygon: shapely.Polygon) -> shapely.Geometry:
+def _repaired(name: str, polygon: shapely.Polygon) -> shapely.Geometry:
     shell = _unwrapped(shapely.get_coordinates(polygon.exterior))
     holes = [_unwrapped(shapely.get_coordinates(ring)) for ring in polygon.interiors]
     middle = (shell[:, 0].min() + shell[:, 0].max()) / 2
     for hole in holes:
         hole[:, 0] += 360 * round((middle - hole[0, 0]) / 360)
+    outline = shapely.LinearRing(shell)
+    if outline.length > TANGLED * outline.convex_hull.length and not outline.is_simple:
+        raise LowskyError(f"zone {name!r} crosses itself all over; put its corners in order")
     return shapely.make_valid(shapely.Polygon(shell, holes), method="structure", keep_collapsed=False)
 
 

@@ -1,6 +1,7 @@
 """What every format's reader gives: shapes with attributes, and how their names are found."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -91,4 +92,5 @@ def _vertices_of(shape: shapely.Geometry) -> Floats:
 def _as_name(value: Any) -> str:
     if isinstance(value, float):  # GDAL gives a column of whole numbers with gaps as floats
         return f"{value:.15g}" if np.isfinite(value) else ""
-    return " ".join(str(value).split()) if isinstance(value, str | int) else ""
+    text = str(value) if isinstance(value, str | int) else ""
+    return unicodedata.normalize("NFC", " ".join(text.split()))  # as it would be typed in a rule

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path, PurePath
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from lowsky.core.errors import LowskyError
 from lowsky.maps.features import Feature
@@ -71,6 +71,8 @@ def _unzipped(content: bytes) -> list[Feature]:
                 and not PurePath(member.filename).name.startswith("._")  # macOS's attributes
             ]
             _check_size(sum(member.file_size for member in members))
+            if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:
+                raise BadZipFile("zip it again with the usual method, Deflate")  # no other stops at a size
             files = {
                 PurePath(member.filename): archive.open(member).read(member.file_size) for member in members
             }

@@ -12,6 +12,10 @@ def read_geojson(content: bytes) -> list[Feature]:
         return _features(json.loads(content), None)
     except json.JSONDecodeError as error:
         raise LowskyError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise
+    except ValueError:
+        raise LowskyError("holds a number of thousands of digits") from None
     except RecursionError:
         raise LowskyError("is nested too deeply") from None
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from lowsky.core.camera_settings import ALTITUDE_RANGE
 from lowsky.core.errors import LowskyError
 from lowsky.core.place import HeightKind
+from lowsky.core.rows import Row
+from lowsky.core.wording import printable
 from lowsky.geo.landmarks import Landmark
 from lowsky.maps.cells import decimal_mark, read_number
 from lowsky.maps.columns import Columns
 from lowsky.maps.features import plain_key
-from lowsky.maps.table import BLANKS, Row, column_of, coordinates_of, header_and_rows
+from lowsky.maps.table import BLANKS, column_of, coordinates_of, header_and_rows
 
 MOST_LANDMARKS = 1000
 LARGEST_MB = 1
@@ -34,7 +36,7 @@ def read_landmarks(path: Path) -> list[Landmark]:
     except OSError as error:
         raise LowskyError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise LowskyError(f"{path}: not UTF-8 text") from None
+        raise LowskyError(f"{path}: isn't UTF-8 text; save it as UTF-8") from None
     except LowskyError as error:
         raise LowskyError(f"{path}: {error}") from None
 
@@ -65,7 +67,7 @@ def _landmarks(columns: Columns, rows: list[Row]) -> list[Landmark]:
             raise LowskyError(f"line {line}: {lat:g}, {lon:g} is no latitude and longitude")
         if line in heights and not ALTITUDE_RANGE[0] <= heights[line][0] <= ALTITUDE_RANGE[1]:
             raise LowskyError(f"line {line}: {heights[line][0]:g} m is no possible height")
-        name = " ".join(cells[named].split()) if named is not None else ""
+        name = printable(" ".join(cells[named].split())) if named is not None else ""
         landmarks.append(Landmark(name or f"line {line}", (x, y), lat, lon, heights.get(line)))
     return landmarks
 

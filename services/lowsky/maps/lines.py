@@ -8,9 +8,10 @@ import numpy as np
 from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Floats
 from lowsky.geo.route import Line, lengths_along
+from lowsky.maps.cells import decimal_mark
 from lowsky.maps.chains import chains
 from lowsky.maps.features import Feature
-from lowsky.maps.measures import IN_METRES, measure_key, read_measure, unit_of
+from lowsky.maps.measures import IN_METRES, Measure, measure_key, read_attribute, unit_of
 from lowsky.maps.posts import counted_from, find_posts, marks_by_line
 
 
@@ -96,13 +97,7 @@ def _measures_to_metres(features: list[Feature]) -> None:
 
 def _spread_ends(feature: Feature) -> None:
     """Takes a feature's measures from its attributes for start and end."""
-    ends: dict[str, tuple[float, str]] = {}
-    for name, value in feature.attributes.items():
-        if (key := measure_key(name)) and key.role != "at" and (measure := read_measure(value)):
-            # A value such as 31+200 carries its own unit.
-            found = (measure.number * measure.unit_m, IN_METRES) if measure.unit_m else (measure.number, name)
-            ends.setdefault(key.role, found)
-    if not ends:
+    if not (ends := _stated_ends(feature)):
         return
     feature.lines = [part.vertices for part in _joined([feature])]
     feature.measure_key = next(iter(ends.values()))[1]
@@ -114,6 +109,27 @@ def _spread_ends(feature: Feature) -> None:
     offsets = np.cumsum([0, *(along[-1] for along in lengths)])
     for line, along, offset in zip(feature.lines, lengths, offsets, strict=False):
         line[:, 2] = np.interp(along + offset, [0, offsets[-1]], [ends["start"][0], ends["end"][0]])
+
+
+def _stated_ends(feature: Feature) -> dict[str, tuple[float, str]]:
+    """By role: the number, and a name that tells its unit. Both ends are in one unit."""
+    keys = {name: key for name in feature.attributes if (key := measure_key(name)) and key.role != "at"}
+    texts = {name: value for name in keys if isinstance(value := feature.attributes[name], str)}
+    mark, stated = decimal_mark(texts.values()), dict[str, tuple[str, Measure]]()
+    for name, key in keys.items():
+        if measure := read_attribute(feature.attributes[name], mark):
+            stated.setdefault(key.role, (name, measure))
+        elif not key.vague and any(map(str.isdigit, texts.get(name, ""))):
+            raise LowskyError(f"{name}: should be a chainage, such as 31.2 (found {texts[name][:40]!r})")
+    if not any(measure.unit_m for _, measure in stated.values()):  # as 31+200 has
+        return {role: (measure.number, name) for role, (name, measure) in stated.items()}
+    ends = {}
+    for role, (name, measure) in stated.items():
+        unit_m = measure.unit_m or keys[name].unit_m
+        if measure.number and not unit_m:
+            raise LowskyError(f"{name}: {measure.number:g} has no unit, unlike the line's other end")
+        ends[role] = (measure.number * (unit_m or 1), IN_METRES)
+    return ends
 
 
 def _joined(features: list[Feature]) -> list[_Part]:

@@ -12,6 +12,7 @@ from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Floats
 from lowsky.maps.features import Feature, vertices
 
+DEEPEST = 50
 # ArcGIS writes a feature's attributes as a table in its description.
 _TABLE_ROW = re.compile(r"<t[dh][^<>]*>([^<]*)</t[dh]>\s*<td[^<>]*>([^<]*)</td>\s*</tr>", re.IGNORECASE)
 
@@ -23,17 +24,22 @@ def read_markup(content: bytes) -> list[Feature]:
         raise LowskyError("declares XML entities, which aren't read") from None
     except (ParseError, LookupError, ValueError) as error:
         raise LowskyError(f"not valid XML: {error}") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
+    _drop_namespaces(root)
     return _gpx(root) if root.tag == "gpx" else _kml(root)
 
 
+def _drop_namespaces(element: Element, depth: int = 0) -> None:
+    if depth > DEEPEST:
+        raise LowskyError("is nested too deeply")
+    element.tag = element.tag.rpartition("}")[2]
+    for child in element:
+        _drop_namespaces(child, depth + 1)
+
+
 def _kml(root: Element) -> list[Feature]:
-    folders = {
-        placemark: folder.findtext("name", "")
-        for folder in root.iter("Folder")
-        for placemark in folder.iterfind("Placemark")
-    }
+    folders: dict[Element, str] = {}
+    for folder in root.iter("Folder"):
+        folders |= dict.fromkeys(folder.iterfind("Placemark"), folder.findtext("name", ""))
     features = []
     for number, placemark in enumerate(root.iter("Placemark"), 1):
         try:

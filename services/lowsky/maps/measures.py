@@ -2,12 +2,15 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lowsky.core.errors import LowskyError
 from lowsky.core.messages import Floats
+from lowsky.maps.cells import read_number
 from lowsky.maps.features import plain_key
 
 IN_METRES = "chainage_m"  # a key for measures that came with their units
@@ -74,6 +77,13 @@ def read_measure(value: Any) -> Measure | None:
         match["word"] == "chainage" or bool(word_unit) or unit_m == 1000 or bool(match["word"] and unit_m)
     )
     return Measure(float(f"{match['whole']}.{match['part'] or 0}"), unit_m, explicit)
+
+
+def read_attribute(value: Any, mark: str | None = None) -> Measure | None:
+    """As `read_measure`, where the name shows that it is chainage, so that 1,200.5 and 1.2E+03 are too."""
+    with suppress(ValueError, LowskyError):
+        value = read_number(value, mark) if isinstance(value, str) else value
+    return read_measure(value)
 
 
 def unit_of(steps: Floats, lengths_m: Floats, stated_m: float | None) -> float | None:

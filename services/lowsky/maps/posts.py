@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lowsky.core.messages import Floats
 from lowsky.geo.route import Line, Route, points_along
 from lowsky.maps.features import Feature, name_rank
-from lowsky.maps.measures import measure_key, read_measure, unit_of
+from lowsky.maps.measures import measure_key, read_attribute, read_measure, unit_of
 
 FARTHEST_POST_M = 200.0
 SLACK, SLACK_M = 0.2, 20.0  # by which the posts' distance may differ from the map's without a break
@@ -37,8 +37,9 @@ def find_posts(features: Sequence[Feature], line_names: set[str]) -> list[Post]:
 
 def _readings(feature: Feature, line_names: set[str]) -> Iterator[tuple[float, float | None, str | None]]:
     for name, value in feature.attributes.items():
-        key, measure = measure_key(name), read_measure(value)
-        if key and key.role == "at" and measure and (not key.vague or key.unit_m or measure.explicit):
+        key = measure_key(name)
+        measure = read_attribute(value) if key and key.role == "at" else None
+        if key and measure and (not key.vague or key.unit_m or measure.explicit):
             yield measure.number, measure.unit_m or key.unit_m, None
     layer = measure_key(feature.layer)  # a folder named "Kilometre posts" may hold bare numbers
     for name, value in feature.attributes.items():

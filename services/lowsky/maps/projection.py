@@ -14,6 +14,7 @@ from lowsky.maps.features import GRID, WGS_84, Feature
 
 EDGE_STEP_M = 500.0  # straight edges on a grid are curves in degrees
 MOST_STEPS = 1000
+ROUND_TRIP = 10_000  # metres or feet; far more than any two ways between datums differ
 
 
 def to_degrees(features: list[Feature], stated: str | None, outlines: bool) -> None:
@@ -28,11 +29,11 @@ def to_degrees(features: list[Feature], stated: str | None, outlines: bool) -> N
         if not np.isfinite(points).all():
             raise LowskyError("holds a coordinate that isn't a finite number")
         system = _system_of(points, declared, fallback)
+        degrees, done = _transformed(points, system), 0
         if outlines and system.is_projected:
             for feature in group:
                 _subdivide(feature, EDGE_STEP_M / system.axis_info[0].unit_conversion_factor)
-            points = _gathered(group)
-        degrees, done = _transformed(points, system), 0
+            degrees = _transformed(_gathered(group), system)
         for array in (array for feature in group for array in feature.arrays()):
             array[:, :2] = degrees[done : done + len(array)]
             done += len(array)
@@ -76,10 +77,14 @@ def _system_of(points: Floats, declared: str | None, fallback: CRS | None) -> CR
 def _transformed(points: Floats, system: CRS) -> Floats:
     set_network_enabled(False)  # PROJ can fetch datum grids
     try:
-        lons, lats = Transformer.from_crs(system, WGS_84, always_xy=True).transform(*points.T)
+        transformer = Transformer.from_crs(system, WGS_84, always_xy=True)
+        lons, lats = transformer.transform(*points.T)
     except ProjError:
         raise LowskyError(f"{system.name!r} can't be converted to WGS 84") from None
-    if not (on_globe := (abs(lats) <= 90) & (abs(lons) <= 360)).all():
+    on_globe = (abs(lats) <= 90) & (abs(lons) <= 360)
+    if system.is_projected:  # a northing with a digit too many would go round the globe
+        on_globe &= abs(transformer.transform(lons, lats, direction="INVERSE")[1] - points[:, 1]) < ROUND_TRIP
+    if not on_globe.all():
         x, y = points[on_globe.argmin()]
         swapped = system.is_geographic and abs(x) <= 90 and abs(y) <= 360
         fix = "longitude and latitude seem swapped" if swapped else "check the coordinate system"

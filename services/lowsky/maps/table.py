@@ -4,14 +4,16 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 import shapely
 
 from lowsky.core.errors import LowskyError
+from lowsky.core.rows import Row, rows_of
 from lowsky.maps.cells import decimal_mark, read_angle, read_number
 from lowsky.maps.columns import Columns, find_columns
 from lowsky.maps.features import GRID, Feature, name_rank, plain_key
@@ -19,11 +21,11 @@ from lowsky.maps.measures import IN_METRES, measure_key, read_measure
 
 DELIMITERS = ",;\t| "
 HEADER_WITHIN = 50  # rows
+MOST_COLUMNS = 1000
+DEEPEST_WKT = 50  # GEOS has no limit of its own, and overflows the stack
 LINE_KEY = re.compile("line|pipe|route|zone")
 BLANKS = {"", "-", "--", "n/a", "na", "nan", "null", "none", "#n/a"}
 _DIGIT = re.compile(r"\d")
-
-type Row = tuple[int, list[str]]  # with its line's number
 
 
 def read_table(content: bytes) -> list[Feature]:
@@ -32,9 +34,9 @@ def read_table(content: bytes) -> list[Feature]:
     if columns.kind == "wkt":
         return [_shape(row, columns) for row in rows]
     if columns.order is not None and all(cells[columns.order].isdecimal() for _, cells in rows):
-        places = [int(cells[columns.order]) for _, cells in rows]
+        places = [float(cells[columns.order]) for _, cells in rows]
     else:
-        places = list(range(len(rows)))
+        places = [0.0] * len(rows)
     measure_name, measures = _measures(rows, columns)
     vertices = np.column_stack([*coordinates_of(rows, columns), measures])
     crs = GRID if columns.kind == "easting" else None
@@ -53,7 +55,7 @@ def read_table(content: bytes) -> list[Feature]:
 
 def header_and_rows(text: str) -> tuple[Columns, list[Row]]:
     for delimiter in DELIMITERS:
-        rows = _rows(text, delimiter)
+        rows = rows_of(io.StringIO(text, newline=""), delimiter)
         for _, cells in islice(rows, HEADER_WITHIN):
             if columns := find_columns(cells):
                 return columns, _body(rows, columns)
@@ -62,21 +64,18 @@ def header_and_rows(text: str) -> tuple[Columns, list[Row]]:
     )
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        yield reader.line_num, [cell.strip() for cell in cells]
-
-
 def _body(rows: Iterator[Row], columns: Columns) -> list[Row]:
     """Without empty rows, notes, totals and repeats of the header."""
     body, width = [], len(columns.names)
+    named = max(at for at, name in enumerate(columns.names, 1) if name)  # a spreadsheet may add 16,000 more
+    if named > MOST_COLUMNS:
+        raise LowskyError(f"has over {MOST_COLUMNS:,} columns")
     for line, cells in rows:
         if cells[:1] and cells[0].startswith("#") and not cells[0][1:2].isdigit():  # but "#12" names a point
             continue
         if any(cells[width:]):
             raise LowskyError(f"line {line}: has more cells than the header; put a decimal comma in quotes")
-        cells += [""] * (width - len(cells))
+        cells += [""] * (named - len(cells))
         is_note = not any(cells[1:]) and cells[0][:1].isalpha() and columns.kind != "wkt"
         if not is_note and any(_DIGIT.search(cells[at]) for at in columns.shape) and cells != columns.names:
             body.append((line, cells))
@@ -169,9 +168,10 @@ def _name_columns(columns: Columns) -> list[int]:
 def _groups(rows: list[Row], columns: Columns) -> dict[str, list[int]]:
     """The rows of each line. A name that is only on its first row, as from merged cells, carries down."""
     for at in _name_columns(columns):
-        groups, name = defaultdict(list), ""
+        groups, name, first_spelled = defaultdict(list), "", dict[str, str]()
         for number, (_, cells) in enumerate(rows):
-            name = " ".join(cells[at].split()) or name
+            if typed := " ".join(cells[at].split()):
+                name = first_spelled.setdefault(unicodedata.normalize("NFKC", typed).casefold(), typed)
             groups[name].append(number)
         if len(groups) < len(rows) and (
             LINE_KEY.match(plain_key(columns.names[at])) or _names_lines(groups, rows, columns, at)
@@ -183,8 +183,14 @@ def _groups(rows: list[Row], columns: Columns) -> dict[str, list[int]]:
 def _names_lines(groups: dict[str, list[int]], rows: list[Row], columns: Columns, at: int) -> bool:
     """A column such as `name` may name the points instead."""
     has_posts = any((post := read_measure(name)) and post.explicit for name in groups)
-    if has_posts or "" in groups or any(len(members) < 2 for members in groups.values()):
+    lone = sum(len(members) == 1 for members in groups.values())
+    if has_posts or "" in groups or 2 * lone >= len(groups):
         return False
+    if lone:  # a slip in a line's name, or else points of a few kinds
+        line = next(rows[members[0]][0] for members in groups.values() if len(members) == 1)
+        raise LowskyError(
+            f"line {line}: no other row has its {columns.names[at]}; correct it, or call the column point"
+        )
     if len(groups) > 1 and not all(cells[at] for _, cells in rows):
         raise LowskyError(
             f"{columns.names[at]}: is filled in on only some rows; call the column line, zone or point"
@@ -198,6 +204,9 @@ def _shape(row: Row, columns: Columns) -> Feature:
     feature = Feature(
         dict(zip(columns.names, cells, strict=False)), crs=system.upper().replace("SRID=", "EPSG:") or None
     )
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", text))
+    if max(depths, default=0) > DEEPEST_WKT:
+        raise LowskyError(f"line {line}: is nested too deeply")
     try:
         feature.add(shapely.from_wkt(text, on_invalid="fix") or shapely.from_wkt(text))
     except shapely.errors.ShapelyError, NotImplementedError:

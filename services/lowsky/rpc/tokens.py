@@ -47,9 +47,11 @@ class Tokens:
 
 def _read(path: Path) -> list[Caller]:
     try:
-        callers = _File.model_validate_json(path.read_text("utf-8-sig", "replace")).tokens
+        callers = _File.model_validate_json(path.read_text("utf-8-sig")).tokens
     except OSError as error:
         raise LowskyError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise LowskyError(f"{path}: isn't UTF-8 text; save it as UTF-8") from None
     except ValidationError as invalid:
         first = invalid.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"

@@ -1,6 +1,5 @@
 """Reads the flight logs that Airdata exports as CSV."""
 
-import csv
 import math
 import re
 import sys
@@ -10,6 +9,8 @@ from itertools import islice
 
 import numpy as np
 
+from lowsky.core.errors import LowskyError
+from lowsky.core.rows import rows_of
 from lowsky.telemetry.log import LATEST_UTC, UNKNOWN, Log, Reading, TelemetryError
 
 HEADER_WITHIN = 20  # lines; a title may come first
@@ -59,6 +60,8 @@ def read_airdata(lines: Iterator[str]) -> Log:
     readings = log.finish().table
     readings["yaw"] %= 360
     readings["utc"] = readings["time"] + _utc_at_zero(stamps)
+    if math.isnan(readings["utc"][0]) and any(stamps):
+        log.notes += ("the log gives no UTC, as its dates aren't like 2024-05-13 14:30:59",)
     log.recordings = _spans(sorted(filming))
     _doubt_heading(log, offsets)
     return log
@@ -67,9 +70,9 @@ def read_airdata(lines: Iterator[str]) -> Log:
 class _Table:
     def __init__(self, lines: Iterator[str]) -> None:
         heads = enumerate(islice(lines, HEADER_WITHIN), 1)
-        self._header_line, header = next((number, line) for number, line in heads if _is_header(line))
+        self._line, header = next((number, line) for number, line in heads if _is_header(line))
         delimiter = max(",;\t|", key=header.count)  # spreadsheets choose by their locale
-        self._reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        self._rows = rows_of(lines, delimiter, self._line)
         headings = [heading.partition("(") for heading in header.split(delimiter)]
         names = [_letters(name) for name, _, _ in headings]
         self._places = {name: names.index(_letters(name)) for name in COLUMNS if _letters(name) in names}
@@ -88,11 +91,12 @@ class _Table:
     def rows(self) -> Iterator[dict[str, str]]:
         """A row whose values don't fit the columns comes out empty."""
         try:
-            for row in filter(any, self._reader):
-                fits = len(row) >= self._fewest and not any(map(str.strip, row[self._most :]))
-                yield {name: row[place].strip() for name, place in self._places.items() if fits}
-        except csv.Error as error:
-            raise self._error(f"not valid CSV ({error})") from None
+            for line, row in self._rows:
+                self._line, fits = line, len(row) >= self._fewest and not any(row[self._most :])
+                if any(row):
+                    yield {name: row[place] for name, place in self._places.items() if fits}
+        except LowskyError as error:
+            raise TelemetryError(str(error)) from None
 
     def seconds(self, cells: dict[str, str]) -> float:
         if "time" not in cells:
@@ -104,7 +108,7 @@ class _Table:
         return milliseconds / 1000
 
     def _error(self, problem: str) -> TelemetryError:
-        return TelemetryError(f"line {self._header_line + self._reader.line_num}: {problem}")
+        return TelemetryError(f"line {self._line}: {problem}")
 
 
 def _is_header(line: str) -> bool:

@@ -1,7 +1,6 @@
 """A photo's EXIF and XMP tags, as one table."""
 
 import math
-import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from lowsky.video.still import FORMATS, PILLOWS_ERRORS
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 DEEPEST = 12
+LONGEST_NAME = 100  # a structure's name is repeated in each field's
 
 
 @contextmanager
@@ -119,4 +119,4 @@ def _flattened(element: Element, path: tuple[str, ...], depth: int) -> Iterator[
 
 
 def _local(name: str) -> str:
-    return re.sub(r"^\{.*\}", "", name)
+    return name.rpartition("}")[2][:LONGEST_NAME]

@@ -67,6 +67,17 @@ def test_a_label_past_the_end_of_its_clip(tmp_path):
         read(tmp_path, {"a.csv": "frame,label,x,y,w,h\n3,drone,1,1,5,5"})
 
 
+def test_a_list_of_clips_as_a_spreadsheet_saves_it(tmp_path):
+    for name in ("007", "Quay"):
+        write_dot_video(tmp_path / f"{name}.mp4", 1, (32, 32))
+        write(tmp_path, {f"{name}.csv": "frame,label,x,y,w,h\n0,drone,1,1,5,5"})
+    dataset = read(tmp_path, {"Clips.CSV": "Clip;Split\r\n7;train\r\nquay;Val\r\n"})
+    assert [sample.path.name for sample in dataset.held_out] == ["Quay.mp4"]
+    assert f"rows that name none of the clips were left out: {tmp_path}/Clips.CSV, line 2" in dataset.notes
+    with pytest.raises(LowskyError, match="line 2: the split 'dev' is not train, val or test"):
+        read(tmp_path, {"Clips.CSV": "clip,split\nquay,dev"})
+
+
 def test_a_likely_misspelling_is_noted(tmp_path):
     many = [voc_object(corners=(n, 1, n + 5, 9)) for n in range(30)]
     dataset = read(tmp_path, {"a.jpg": None, "a.xml": voc(*many, voc_object("dorne"))})

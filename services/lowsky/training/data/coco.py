@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from lowsky.core.messages import Box
 from lowsky.training.data.entries import Entry, Mark, Read, around, class_name, number, turned
 from lowsky.training.data.faults import Faults
-from lowsky.training.data.tree import Tree, part_named
+from lowsky.training.data.tree import Tree, opening, part_named
 
 type Record = dict[str, Any]
 MAX_BYTES = 2**30
@@ -40,9 +40,11 @@ def read(tree: Tree, files: list[Path], faults: Faults) -> Read:
 
 
 def _lists_pictures(file: Path) -> bool:
-    with file.open("rb") as stream:
-        start = stream.read(MAX_BYTES)
-    return b'"images"' in start and b'"file_name"' in start
+    if file.stat().st_size > MAX_BYTES:  # it will be refused, so its start is enough to go by
+        start = opening(file, 2**20)
+        return b'"images"' in start or b'"annotations"' in start
+    content = file.read_bytes()
+    return b'"images"' in content and b'"file_name"' in content
 
 
 def _part(tree: Tree, file: Path) -> str | None:

@@ -10,6 +10,7 @@ from lowsky.training.data.entries import class_name
 from lowsky.training.data.tree import PARTS, part_named
 
 MAX_BYTES = 2**20
+MOST_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def read_description(file: Path) -> Description | None:
 
 def endings(place: str) -> list[tuple[str, ...]]:
     """What may be left of a place that was written on another machine, the longest first."""
-    steps = [step for step in place.split("/") if step not in ("", ".", "..")]
+    steps = [step for step in place.split("/") if step not in ("", ".", "..")][-MOST_STEPS:]
     # Without `valid`, valid/images would be every part's.
     last = max((at for at, step in enumerate(steps) if part_named(step)), default=max(len(steps) - 1, 0))
     return [tuple(steps[start:]) for start in range(last + 1)]

@@ -1,15 +1,16 @@
 """Video, with a CSV of `frame,label,x,y,w,h` beside each clip."""
 
-import csv
 import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from lowsky.core.errors import LowskyError
+from lowsky.core.rows import rows_of
 from lowsky.training.data.entries import Entry, Mark, Read, class_name, names_in, number
 from lowsky.training.data.faults import Faults
-from lowsky.training.data.tree import Tree, part_named
+from lowsky.training.data.tree import Tree, name_key, part_named
 from lowsky.video.sources import VIDEO_SUFFIXES
 
 COLUMNS = ("frame", "label", "x", "y", "w", "h")
@@ -21,18 +22,24 @@ HEADER_WITHIN = 20  # lines; a title may come first
 
 def read(tree: Tree, videos: list[Path], faults: Faults) -> Read:
     listed = {
-        (table.parent, Path(row["clip"]).stem if _is_video(row["clip"]) else row["clip"]): row
+        (table.parent, _clip_key(row["clip"])): (where, row)
         for table in tree.files
-        if table.name == CLIP_LIST
-        for _, row in _rows(table, ("clip",), faults)
+        if table.name.lower() == CLIP_LIST
+        for where, row in _rows(table, ("clip",), faults)
     }
-    entries = []
+    entries, unused = [], dict.fromkeys(where for where, _ in listed.values())
     for video in videos:
-        row = next((listed[key] for up in video.parents if (key := (up, video.stem)) in listed), {})
-        part = part_named(row.get("split", "")) or tree.part_of(video)
-        entry = Entry(video, part, scene=row.get("scene") or None)
+        keys = ((up, name_key(video.stem)) for up in video.parents)
+        where, row = next((listed[key] for key in keys if key in listed), ("", {}))
+        unused.pop(where, None)
+        if (split := row.get("split", "")) and not part_named(split):
+            faults.add(where, f"the split {split!r} is not train, val or test")
+        scene = name_key(" ".join(row.get("scene", "").split()))
+        entry = Entry(video, part_named(split) or tree.part_of(video), scene=scene or None)
         entry.marks.update(marks_beside(video, faults).items())
         entries.append(entry)
+    for where in unused:  # as when a spreadsheet has made 007 into 7
+        faults.note("rows that name none of the clips were left out", where)
     return names_in(entries), entries
 
 
@@ -57,27 +64,27 @@ def marks_beside(video: Path, faults: Faults) -> dict[int, list[Mark]]:
     return marks
 
 
-def _is_video(name: str) -> bool:
-    return Path(name).suffix.lower() in VIDEO_SUFFIXES
+def _clip_key(name: str) -> str:
+    return name_key(Path(name).stem if Path(name).suffix.lower() in VIDEO_SUFFIXES else name)
 
 
 def _rows(table: Path, needed: tuple[str, ...], faults: Faults) -> Iterator[tuple[str, dict[str, str]]]:
     with faults.at(table):
         lines = io.StringIO(table.read_text(encoding="utf-8-sig")).readlines()
         start, delimiter, header = _header(lines, needed)
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        fewest = max(map(header.index, needed)) + 1
         try:
-            for row in reader:
-                cells, where = [cell.strip() for cell in row], f"{table}, line {start + reader.line_num}"
+            for line, cells in rows_of(lines[start:], delimiter, start):
+                where = f"{table}, line {line}"
                 cells = [cell.replace(",", ".") if DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
                 if not any(cells) or cells[0].startswith("#"):
                     continue
-                if any(cells[len(header) :]) or any(name in needed for name in header[len(cells) :]):
+                if any(cells[len(header) :]) or len(cells) < fewest:
                     faults.add(where, f"{len(cells)} values for {len(header)} columns")
                 else:
                     yield where, dict(zip(header, cells, strict=False))
-        except csv.Error as error:
-            raise ValueError(f"not a CSV file ({error})") from None
+        except LowskyError as error:
+            raise ValueError(str(error)) from None
 
 
 def _header(lines: list[str], needed: tuple[str, ...]) -> tuple[int, str, list[str]]:

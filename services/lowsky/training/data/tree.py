@@ -32,7 +32,7 @@ class Tree:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_place: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for picture in self.pictures:
-            self._by_stem[_key(picture.stem)].append(picture)
+            self._by_stem[name_key(picture.stem)].append(picture)
             self._by_place[_place(self._folders(picture), picture.stem)].append(picture)
 
     def ending(self, *suffixes: str) -> list[Path]:
@@ -50,14 +50,14 @@ class Tree:
         for place in (folders, folders[1:]) if folders else (self._folders(named_in),):
             if place and (pictures := self._by_place.get(_place(place, written.stem))):
                 return self._nearest(pictures, named_in, written)
-        return self._nearest(self._by_stem.get(_key(written.stem), []), named_in, written)
+        return self._nearest(self._by_stem.get(name_key(written.stem), []), named_in, written)
 
     def picture_of(self, labels: Path) -> Path | None:
         """The picture of the same name as a label file."""
         return self.picture(_picture_name(labels), labels)
 
     def has_picture_for(self, labels: Path) -> bool:
-        return _key(Path(_picture_name(labels)).stem) in self._by_stem
+        return name_key(Path(_picture_name(labels)).stem) in self._by_stem
 
     def pictures_under(self, steps: tuple[str, ...]) -> list[Path]:
         """The pictures under the folders whose paths end in these steps."""
@@ -122,18 +122,18 @@ def with_negatives(
         yield picture
 
 
-def opening(file: Path) -> bytes:
+def opening(file: Path, size: int = 1000) -> bytes:
     """Enough of a file to tell its format."""
     with file.open("rb") as stream:
-        return stream.read(1000)
+        return stream.read(size)
 
 
-def _key(stem: str) -> str:
+def name_key(stem: str) -> str:
     return unicodedata.normalize("NFC", stem).casefold()  # names change so on the way from Windows or macOS
 
 
 def _place(folders: tuple[str, ...], stem: str) -> tuple[str, ...]:
-    return *(folder for folder in folders if folder.lower() not in KINDS), _key(stem)
+    return *(folder for folder in folders if folder.lower() not in KINDS), name_key(stem)
 
 
 def _picture_name(labels: Path) -> str:
@@ -149,7 +149,7 @@ def _walk(root: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise LowskyError(f"{error.filename}: {error.strerror}")
 
-    seen, total = set(), 0
+    seen, total, found = set(), 0, []
     for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
             folders.clear()
@@ -158,5 +158,7 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in PASSED_OVER)
         if (total := total + len(names)) > MAX_FILES:
             raise LowskyError(f"{root}: more than {MAX_FILES:,} files; name the data set's own folder")
+        found.append((folder, names))
+    for folder, names in found:  # only now, since paths are slow to make
         files = (Path(folder, name) for name in sorted(names) if name[0] != ".")
         yield from (file for file in files if not file.is_fifo())

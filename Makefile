@@ -48,11 +48,15 @@ dashboards: .venv/dev.done
 
 bench: .venv/dev.done programs
 	.venv/bin/python benchmarks/accuracy.py
+	.venv/bin/python benchmarks/robustness.py
 	.venv/bin/python benchmarks/nuisances.py
 	.venv/bin/python benchmarks/gates.py
 	.venv/bin/python benchmarks/speed.py
 	.venv/bin/python benchmarks/live.py
 	.venv/bin/python benchmarks/recovery.py
+	.venv/bin/python benchmarks/events.py
+	.venv/bin/python benchmarks/sizes.py
+	.venv/bin/python benchmarks/leases.py
 	.venv/bin/python benchmarks/camera_health.py --every 2
 	.venv/bin/python benchmarks/photos.py
 	.venv/bin/python benchmarks/multiview.py ../shared/data/multiview
@@ -64,11 +68,8 @@ bench: .venv/dev.done programs
 
 weights: .venv/dev.done
 	rm -rf out/weights
-	.venv/bin/lowsky train ../shared/data/sky-video/train ../shared/data/drone-stills --out out/weights \
-		--credit "Drone detection dataset (CC0), filmed and labelled by Svanström, Englund and Alonso-Fernandez, Halmstad University" \
-		--credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387" \
-		--credit 'Drone pictures from the Roboflow Universe data set "Drone,Birds" (CC BY 4.0), by way of klintan/natsec-hackathon'
-	cp out/weights/manifest.json out/weights/model.* services/lowsky/weights/sky/
+	recipes/sky/train.sh ../shared/data out/weights
+	cp out/weights/sky/manifest.json out/weights/sky/model.* services/lowsky/weights/sky/
 
 .venv/pyvenv.cfg:
 	@command -v $(PYTHON) >/dev/null || { echo "Install $(PYTHON), or name it: make PYTHON=/path/to/python" >&2; false; }

@@ -81,6 +81,10 @@ def scores(clips, out):
     return json.loads(subprocess.check_output([sys.executable, SHARED / "score_sky.py", clips, out]))
 
 
+def cells(figures, names):
+    return ["{} of {}".format(*cell) if isinstance(cell, list) else cell for cell in map(figures.get, names)]
+
+
 def print_table(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from lowsky.core.bundle import MANIFEST, SHIPPED
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_SHAPE
 from lowsky.core.framing import CANDIDATE_SIDE
 from lowsky.detector.torch_runtime import CALLS_TO_RECORD, TorchRuntime
 from lowsky.models.box_net import BoxNet, surest
@@ -50,7 +50,7 @@ def skies(count, side, planes):
 def inputs(network, side, batch):
     if not isinstance(network, RegionNet):
         return [skies(batch, side, 3)]
-    paths = np.random.default_rng(0).normal(size=(batch, PATH_POINTS, 2)).cumsum(1, np.float32)
+    paths = np.abs(np.random.default_rng(0).normal(size=(batch, *PATH_SHAPE)).cumsum(1, np.float32))
     return [skies(batch, side, CROP_PLANES).transpose(0, 3, 1, 2).copy(), paths]
 
 

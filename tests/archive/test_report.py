@@ -72,10 +72,12 @@ def report(page, recorded):
 def test_the_summary_comes_first_then_alerts(report):
     expect(report.locator("h1")).to_have_text("1 drone alert")
     expect(report.locator(".verdict p")).to_have_text(
-        "Watched 40.0 s of video from 1 of 2 sources. Seen without an alert: 1 bird, 1 unknown object."
+        "Watched 40.0 s of video from 1 of 2 sources. Seen without an alert: 1 unidentified object, 1 bird."
     )
     expect(report.locator(".gaps li")).to_have_text(["lost.mp4: no such file"])
-    expect(report.locator("h3")).to_have_text(["Drone at 0:09.0", "Bird at 0:01.0", "Unknown at 0:03.0"])
+    expect(report.locator("h3")).to_have_text(
+        ["Drone at 0:09.0", "Unidentified object at 0:03.0", "Bird at 0:01.0"]
+    )
     expect(report.locator("#alerts img")).not_to_have_js_property("naturalWidth", 0)
     assert not [url for url in report.requested if url.endswith(".mp4")]
 

@@ -19,7 +19,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from prometheus_client.parser import text_string_to_metric_families
 
 from lowsky.core.bundle import ONNX, SHIPPED
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_SHAPE
 from lowsky.core.deployment import Deployment
 from lowsky.core.messages import Regions
 from lowsky.detector.detector import Detector
@@ -37,7 +37,7 @@ def some_regions(count, seed=0):
     return Regions(
         [],
         random.integers(0, 256, (count, CROP_PLANES, CROP_SIZE, CROP_SIZE), np.uint8),
-        random.standard_normal((count, PATH_POINTS, 2), np.float32),
+        random.random((count, *PATH_SHAPE), np.float32),
         1000 * random.random((count, 2), np.float32),
         1 + random.random(count, np.float32),
         np.ones((count, 2), np.float32),

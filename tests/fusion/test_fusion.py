@@ -60,6 +60,16 @@ def test_what_alerts(classes, alert_on, label, alerts):
     assert (event.label, event.alert_time is not None) == (label, alerts)
 
 
+@pytest.mark.parametrize(
+    ("share", "sensitivity", "alerts"),
+    [(0.8, 0, False), (0.8, 0.5, True), (0.96, 0, True), (0.55, 0.5, False), (0.55, 1, True)],
+)
+def test_sensitivity_sets_how_sure_an_alert_must_be(share, sensitivity, alerts):
+    likely = share, (1 - share) / 2, (1 - share) / 2
+    (event,) = events(run(lambda t: {1: thing(100 + 50 * t, 100, likely)}, 3, sensitivity=sensitivity))
+    assert (event.label, event.alert_time is not None) == ("drone", alerts)
+
+
 def test_a_class_that_the_model_lacks_is_refused():
     with pytest.raises(LowskyError, match="no class 'drones'"):
         Fusion("cam", Settings(fusion=FusionSettings(alert_on=("drones",))), MODEL)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowsky.core.crops import BEAT_S, CLOSE_PLANES, CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.crops import BEAT_S, CLOSE_PLANES, CROP_PLANES, CROP_SIZE, PATH_SHAPE
 from lowsky.core.messages import Frame
 from lowsky.core.settings import GateSettings
 from lowsky.gate.gate import Gate
@@ -170,5 +170,26 @@ def test_output_is_bounded_and_well_formed_for_any_picture(width, height, grain,
             assert count <= REGIONS_PER_BEAT and scan.time - last_beat >= BEAT_S
             assert set(regions.candidates) <= set(scan.candidates)
             assert regions.crops.shape == (count, CROP_PLANES, CROP_SIZE, CROP_SIZE)
-            assert regions.paths.shape == (count, PATH_POINTS, 2)
+            assert regions.paths.shape == (count, *PATH_SHAPE)
             last_beat = scan.time
+
+
+@pytest.mark.parametrize("fps", [10, 30, 60])
+def test_a_path_shows_speed_and_wingbeat_at_any_frame_rate(fps):
+    route = flights.line((40, 120), (60, 0))
+
+    def last_path(flyer):
+        return [
+            path
+            for scan, boxes in watch(scene(flyer), 2.5, fps)
+            if scan.regions
+            for path, centre in zip(scan.regions.paths, scan.regions.centres_xy, strict=True)
+            if holds(boxes[0], centre)
+        ][-1]
+
+    bird = Flyer(shapes.bird(np.random.default_rng(0), 4, 0, 1), 7, 40, route, receding=200)
+    flapping, rigid = last_path(bird), last_path(drone(route, size=7))
+    assert rigid[10, :2] == pytest.approx((-60, 0), abs=1)
+    assert np.isnan(rigid[-1]).all()
+    flapping, rigid = (np.abs(np.diff(np.log(path[:15, 2]))).mean() for path in (flapping, rigid))
+    assert flapping > 2 * rigid

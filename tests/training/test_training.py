@@ -13,7 +13,8 @@ from lowsky.training.clips import CLASSES, Clip
 from lowsky.training.conditions import Conditions, refilm
 from lowsky.training.examples import BACKGROUND, Examples, examples_of
 from lowsky.training.options import Recipe
-from lowsky.training.region_task import RegionTask
+from lowsky.training.region_task import RegionTask, temperatures
+from lowsky.training.sampling import sampling_weights
 from lowsky.training.trainer import Trainer
 from tests.scenes import drone, scene
 from tests.training.pictures import lowsky
@@ -43,14 +44,37 @@ def test_augmenting_moves_pixels_box_and_path_together():
     torch.manual_seed(0)
     crops = torch.full((200, CROP_PLANES, 32, 32), 100, dtype=torch.uint8)
     crops[:, :, 18:22, 22:26] = 200  # 8 to the right of the middle, and 4 below it
-    paths = torch.arange(PATH_POINTS)[:, None] * torch.tensor([8.0, 4.0]).expand(200, 1, 2)
+    paths = torch.arange(PATH_POINTS)[:, None] * torch.tensor([8.0, 4, 1, 1]).expand(200, 1, 4)
     crops, paths, boxes = augment(crops, paths, torch.tensor([[8.0, 4, 4, 4]]).expand(200, 4))
     contrast = (crops[:, -1] - crops[:, -1].mean((1, 2), keepdim=True)).abs()
     spot = contrast > contrast.amax((1, 2), keepdim=True) / 2
     centres = torch.stack([s.nonzero().float().mean(0).flip(0) - 15.5 for s in spot])
     assert (centres - boxes[:, :2]).abs().max() < 1
-    assert torch.cosine_similarity(paths[:, 1], boxes[:, :2]).min() > 0.95
+    assert torch.cosine_similarity(paths[:, 1, :2], boxes[:, :2]).min() > 0.95
     assert 50 < (boxes[:, 0] < 0).sum() < 150
+
+
+def test_sampling_evens_out_the_classes_at_each_size_and_goes_by_time():
+    drones, birds = CLASSES.index("drone"), CLASSES.index("bird")
+    # Each is a class, a size, the seconds that one stands for, and a count.
+    filmed = [(birds, 2, 0.1, 900), (birds, 20, 0.1, 10), (drones, 2, 0.5, 2), (drones, 20, 0.1, 200)]
+    filmed += [(drones, 20, 0.5, 20), (BACKGROUND, 4, 0.1, 5000)]
+    classes, sizes, seconds = np.repeat([row[:3] for row in filmed], [row[3] for row in filmed], axis=0).T
+    real = Examples(None, None, classes.astype(int), None, seconds, sizes)
+    weights = sampling_weights(real)
+    assert weights.sum() == pytest.approx(1)
+    specks = [weights[(classes == kind) & (sizes == 2)].sum() for kind in (birds, drones)]
+    assert 1 < specks[0] / specks[1] < 3  # as filmed, it is 90
+    assert weights[-5001] == pytest.approx(5 * weights[-5021])
+
+
+def test_calibration_undoes_overconfidence():
+    torch.manual_seed(0)
+    flying, named = 2 * torch.randn(20_000), 2 * torch.randn(20_000, 5)
+    classes = torch.multinomial(named.softmax(1), 1)[:, 0]
+    classes[torch.rand(20_000) > flying.sigmoid()] = BACKGROUND
+    found = temperatures(1.5 * flying, 2.5 * named, classes, torch.ones(20_000))
+    assert found.tolist() == pytest.approx([1.5, 2.5], abs=0.11)
 
 
 def test_the_network_learns(clip, tmp_path):

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lowsky.archive.patrol_map import map_data
-from lowsky.archive.report import PAGE, Record, common_folder, pages
-from lowsky.core.messages import UNKNOWN
+from lowsky.archive.report import PAGE, Record, common_folder, noun_for, pages
 from lowsky.core.patrol import GONE, NOT_SEEN_AGAIN, Look, PatrolResult
 from lowsky.core.rule_settings import SEVERITIES
 from lowsky.core.wording import count, length, share
@@ -81,7 +80,7 @@ def _mildness(finding: Record) -> int:
 
 
 def _names(finding: Record, name_lines: bool) -> Record:
-    noun = "unknown object" if finding["label"] == UNKNOWN else finding["label"]
+    noun = noun_for(finding["label"])
     if "distance_m" in finding:
         line = finding.get("line", "the line") if name_lines else "the line"
         where = f" {length(finding['distance_m'])} from {line} at km {finding['chainage_m'] / 1000:.1f}"

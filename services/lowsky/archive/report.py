@@ -11,6 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from lowsky.core.messages import UNKNOWN
 from lowsky.core.wording import clock, count, describe_place, describe_ruling, duration
 
 type Record = dict[str, Any]
@@ -31,7 +32,8 @@ def report_html(out: Path) -> Iterator[str]:
     events = views[None]
     alerts = [event for event in events if event["alert_time"] is not None]
     others = [event for event in events if event["alert_time"] is None]
-    others.sort(key=lambda event: event["label"] != "drone")  # a drone too doubtful for an alert comes next
+    # After the alerts comes what may be a drone.
+    others.sort(key=lambda event: (event["label"] != "drone", event["label"] != UNKNOWN))
     page = pages().get_template("report.html")
     return page.generate(
         run=run,
@@ -58,8 +60,12 @@ def pages() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(clock=clock, count=count, duration=duration, utc=_utc)
-    templates.filters.update(place=describe_place, ruling=describe_ruling)
+    templates.filters.update(place=describe_place, ruling=describe_ruling, noun=noun_for)
     return templates
+
+
+def noun_for(label: str) -> str:
+    return "unidentified object" if label == UNKNOWN else label
 
 
 def common_folder(sources: Iterable[str]) -> str:

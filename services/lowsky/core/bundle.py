@@ -37,6 +37,16 @@ class Thresholds:
     alert: float = 0.7
     box: float = 0.5  # in a picture, a box with a lower score is dropped
 
+    def at(self, sensitivity: float) -> Thresholds:
+        """They stand as they are at 0.5. At 0 and 1, their odds are four times as high and as low."""
+        gain = 4 ** (1 - 2 * sensitivity)
+        flying, unmoved, alert = (
+            chance * gain / (1 + chance * (gain - 1))
+            for chance in (self.flying, self.flying_unmoved, self.alert)
+        )
+        # Or a thing that is sure enough to alert could still be `unknown`.
+        return Thresholds(flying, unmoved, min(self.named, alert), alert, self.box)
+
 
 @dataclass(frozen=True)
 class Manifest:

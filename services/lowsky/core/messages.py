@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lowsky.core.crops import PATH_POINTS
+from lowsky.core.crops import PATH_SHAPE
 from lowsky.core.place import Place
 from lowsky.core.pose import Pose
 from lowsky.core.rule_settings import Severity
@@ -52,7 +52,7 @@ class Regions:
     crops: (
         Pixels  # uint8 (n, CROP_PLANES, CROP_SIZE, CROP_SIZE), or BGR (n, height, width, 3); see core.crops
     )
-    paths: Floats  # (n, PATH_POINTS, 2): past places from the present one, in crop pixels; NaN if unknown
+    paths: Floats  # (n, *PATH_SHAPE)
     centres_xy: Floats  # (n, 2)
     steps: Floats  # (n,): picture pixels per crop pixel
     sizes_wh: Floats  # (n, 2): of the candidates as the gate sees them, in picture pixels
@@ -66,7 +66,7 @@ class Regions:
     @classmethod
     def of_tiles(cls, crops: Pixels, centres_xy: ArrayLike, steps: ArrayLike) -> Regions:
         count = len(crops)
-        paths, sizes_wh = np.zeros((count, PATH_POINTS, 2), np.float32), np.zeros((count, 2), np.float32)
+        paths, sizes_wh = np.zeros((count, *PATH_SHAPE), np.float32), np.zeros((count, 2), np.float32)
         centres_xy, steps = np.array(centres_xy, np.float32).reshape(count, 2), np.array(steps, np.float32)
         return cls([0] * count, crops, paths, centres_xy, steps, sizes_wh, np.zeros(count, np.int32), True)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lowsky.core.bundle import SHIPPED, Manifest
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, LAYOUT, PATH_POINTS
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, LAYOUT, PATH_SHAPE
 from lowsky.core.errors import LowskyError
 from lowsky.core.framing import crop_side, sheet_grid
 from lowsky.core.messages import Detection, Floats, Pixels, Regions, detections_of
@@ -88,7 +88,7 @@ class Detector:
     def _try_out(self, bundle: Path) -> None:
         model = self.manifest
         shape = (*model.fixed_wh[::-1], 3) if model.fixed_wh else _crop_shape(model)
-        paths = np.zeros((1, PATH_POINTS, 2), np.float32) if model.kind == "region" else None
+        paths = np.zeros((1, *PATH_SHAPE), np.float32) if model.kind == "region" else None
         try:
             output = self._run(np.zeros((1, *shape), np.uint8), paths)
         except Exception as error:  # the runtimes' errors share no narrower base

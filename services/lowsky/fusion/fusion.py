@@ -39,8 +39,8 @@ class Fusion:
         self._source = source
         self._id_prefix = id_prefix(source, source)
         self._classes = model.classes
-        self._thresholds = model.thresholds
-        self._tracker = Tracker(model.thresholds)
+        self._thresholds = model.thresholds.at(settings.fusion.sensitivity)
+        self._tracker = Tracker(self._thresholds)
         self.quiet = Quiet()
         self._standings: dict[int, Standing] = {}  # by track
         self._time = 0.0

@@ -22,10 +22,11 @@ def glance(source: str, settings: Settings, model: Manifest, scan: Scan, finding
     ]
     places = Locator(source, settings.camera, atlas, None).locate(scan, sightings)
     update, prefix = Update(0.0), id_prefix(source, source)
+    least_sure = model.thresholds.at(settings.fusion.sensitivity).alert
     for seen, located in zip(sightings, places, strict=True):
         standing = Standing(rules.watch())
         update.sightings.append(rules.placed(seen, located.place))
-        alerts = standing.see(update.sightings[-1], located, scan.utc, seen.score >= model.thresholds.alert)
+        alerts = standing.see(update.sightings[-1], located, scan.utc, seen.score >= least_sure)
         event = Event(
             f"{prefix}-{seen.track}", source, seen.track, seen.label, seen.score, 0.0, 0.0, **standing.told()
         )

@@ -38,6 +38,7 @@ class Survey:
         self._tracks = count(1)
         self._time = 0.0
         self._look_times: deque[float] = deque(maxlen=UNPLACED_MEMORY_LOOKS + 1)
+        self._least_sure = model.thresholds.at(settings.fusion.sensitivity).alert
         self._ignored = settings.gate.ignore
         self._is_video = False
 
@@ -101,7 +102,7 @@ class Survey:
         update.sightings.append(sighting)
 
         verdict = thing.watch.judge(sighting, scan.utc)
-        is_sure = thing.looks > 1 or thing.score >= self._model.thresholds.alert
+        is_sure = thing.looks > 1 or thing.score >= self._least_sure
         if verdict and is_sure and (not thing.verdict or verdict.rank >= thing.verdict.rank):
             thing.verdict = verdict
         if not known:

@@ -7,8 +7,9 @@ import numpy as np
 
 from lowsky.core.messages import Box, Detection, Floats, Point
 
-FLYING_MEMORY = 0.6  # the weight that each look leaves to those before it
-CLASS_MEMORY = 0.85
+FLYING_MEMORY = 0.5  # the weight that each look leaves to those before it
+CLASS_MEMORY_S = 6.0
+HANDED_ON_VOTES = 5.0  # at most, since a new candidate may be a drone where a bird was
 MOVED_SHARE = 0.15  # of its box's size
 STILL_PX_PER_S = 10.0
 LONGEST_PREDICTION_S = 1.5
@@ -39,12 +40,14 @@ class Track:
         self._shape = _shape_around(place, detection.box)
         self._recent_votes = np.zeros(len(detection.classes))
         self._all_votes = np.zeros(len(detection.classes))
-        self.look(detection)
+        self._looked = time
+        self.look(detection, time)
 
-    def look(self, detection: Detection) -> None:
+    def look(self, detection: Detection, time: float) -> None:
         self.flying += (1 - FLYING_MEMORY) * (detection.flying - self.flying)
         votes = detection.flying * detection.classes
-        self._recent_votes = CLASS_MEMORY * self._recent_votes + votes
+        kept, self._looked = math.exp((self._looked - time) / CLASS_MEMORY_S), time
+        self._recent_votes = kept * self._recent_votes + votes
         self._all_votes += votes
         self.best_class, self.certainty = _leader(self._recent_votes)
         if detection.flying > 0.5:
@@ -75,7 +78,8 @@ class Track:
         (self.x, self.y), self.placed = place, time
         self.flying, self._origin = detection.flying, place
         self._shape = _shape_around(place, detection.box)
-        self.look(detection)
+        self._recent_votes /= max(self._recent_votes.sum() / HANDED_ON_VOTES, 1)
+        self.look(detection, time)
 
     def box(self, time: float) -> Box:
         left, top, width, height = self._shape

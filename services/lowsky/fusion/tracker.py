@@ -36,7 +36,7 @@ class Tracker:
             if place and max(track.flying, answer.flying if answer else 0) >= self._least_flying:
                 track.move_to(place, scan.time)
             if answer:
-                track.look(answer)
+                track.look(answer, scan.time)
         for detection in sorted(detections, key=lambda d: -max(d.box[2:])):
             if detection.candidate not in followed and detection.flying >= self._least_flying:
                 self._place(detection, scan.candidates[detection.candidate], scan.time)

@@ -26,6 +26,8 @@ class Candidate:
     vy: float = 0.0
     radius: float = 0.0
     size_wh: tuple[int, int] = (4, 4)  # when it was last named, and its outline could be traced
+    contrast: float = 0.0  # when it was last looked for, in grey levels
+    clutter: float = 0.0  # the contrast of its surroundings then
     strength: float = 0.0  # its usual contrast, in grey levels
     prominence: float = 0.0  # its usual contrast, over that of its surroundings
     hits: int = 0
@@ -37,10 +39,8 @@ class Candidate:
     travel_y: float = 0.0
     travelled: bool = False
     stop_xy: tuple[float, float] = (0.0, 0.0)  # its travel when it last moved
-    # One entry a beat: time, x, y, travel_x, travel_y.
-    trail: deque[tuple[float, float, float, float, float]] = field(
-        default_factory=lambda: deque(maxlen=TRAIL_BEATS)
-    )
+    # One entry a beat: time, x, y, travel_x, travel_y, contrast, clutter.
+    trail: deque[tuple[float, ...]] = field(default_factory=lambda: deque(maxlen=TRAIL_BEATS))
 
     def __post_init__(self) -> None:
         self.seen = self.moved = self.born

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lowsky.core.bundle import Manifest
-from lowsky.core.crops import PATH_POINTS
+from lowsky.core.crops import PATH_SHAPE
 from lowsky.core.framing import crop_side, sheet_grid
 from lowsky.core.messages import Frame, Pixels, Regions
 from lowsky.gate.pyramid import Pyramid
@@ -38,7 +38,7 @@ class ColourCrops:
                     for (x, y), step in zip(corners.tolist(), steps.tolist(), strict=True)
                 ]
             ),
-            paths=np.zeros((len(due), PATH_POINTS, 2), np.float32),
+            paths=np.zeros((len(due), *PATH_SHAPE), np.float32),
             centres_xy=(corners + side * steps[:, None] / 2).astype(np.float32),
             steps=steps.astype(np.float32),
             sizes_wh=np.array([c.size_wh for c in due], np.float32),

@@ -15,6 +15,7 @@ from lowsky.gate.candidate import Candidate
 from lowsky.gate.change import CELL, ChangeMap, largest_difference
 from lowsky.gate.colour import ColourCrops
 from lowsky.gate.follower import follow
+from lowsky.gate.grain import Calmer
 from lowsky.gate.haar import feature_distance
 from lowsky.gate.pyramid import Pyramid, cell_centres, strongest_cells
 from lowsky.gate.regions import cut_regions
@@ -39,6 +40,7 @@ class Gate:
         self._colour = ColourCrops(model) if model and model.kind != "region" else None
         self._settings = settings
         self._roster = Roster(settings.max_candidates, pace)
+        self._calmer = Calmer()
         self._previous: Pyramid | None = None
         self._swept = -math.inf
 
@@ -46,7 +48,7 @@ class Gate:
         height, width = frame.luma.shape
         if min(height, width) < SMALLEST_SIDE:
             return Scan(frame.index, frame.time, (width, height), None, {}, None, frame.utc, frame.pose)
-        now, previous = Pyramid.of(frame.luma, frame.time), self._previous
+        now, previous = Pyramid.of(self._calmer.process(frame.luma, frame.time), frame.time), self._previous
         if previous and _continues(now, previous):
             camera = self._cancel_camera_motion(now, previous)
             spots = self._advance(now, previous)
@@ -118,7 +120,7 @@ class Gate:
         self._beats.append(now)
         self._roster.merge_twins(now.time)
         for c in self._roster.candidates:
-            c.trail.append((now.time, c.x, c.y, c.travel_x, c.travel_y))
+            c.trail.append((now.time, c.x, c.y, c.travel_x, c.travel_y, c.contrast, c.clutter))
         if self._colour:
             return self._colour.cut_due(self._roster, now, frame)
         due = self._roster.take_due(now)

@@ -29,7 +29,7 @@ def _crops(candidate: Candidate, beats: Sequence[Pyramid]) -> list[Pixels]:
     level = candidate.level
     close = [
         beat.cut(*snap(x, y, level), level, CROP_SIZE)
-        for beat, (_, x, y, _, _) in zip(reversed(beats), reversed(candidate.trail), strict=False)
+        for beat, (_, x, y, *_) in zip(reversed(beats), reversed(candidate.trail), strict=False)
     ]
     close += close[-1:] * (CLOSE_PLANES - len(close))
     x, y = snap(candidate.x, candidate.y, level)
@@ -39,7 +39,7 @@ def _crops(candidate: Candidate, beats: Sequence[Pyramid]) -> list[Pixels]:
 
 
 def _path(candidate: Candidate) -> Floats:
-    times, _, _, xs, ys = np.array(candidate.trail).T
+    times, _, _, xs, ys, contrasts, clutters = np.array(candidate.trail).T
     then = times[-1] - _PATH_LAGS
-    path = [np.interp(then, times, travel - travel[-1], left=np.nan) for travel in (xs, ys)]
-    return np.asarray(np.transpose(path) / candidate.step)
+    values = (xs - xs[-1]) / candidate.step, (ys - ys[-1]) / candidate.step, contrasts, clutters
+    return np.transpose([np.interp(then, times, value, left=np.nan) for value in values])

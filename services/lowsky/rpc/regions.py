@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lowsky.core.crops import PATH_POINTS
+from lowsky.core.crops import PATH_SHAPE
 from lowsky.core.messages import Floats, Regions
 from lowsky.v1 import detector_pb2
 
@@ -34,7 +34,7 @@ def unpack_regions(packed: detector_pb2.Regions) -> Regions:
     return Regions(
         candidates=[],
         crops=np.frombuffer(packed.crops, np.uint8).reshape(len(steps), *packed.crop_shape),
-        paths=np.frombuffer(packed.paths, np.float32).reshape(len(steps), PATH_POINTS, 2),
+        paths=np.frombuffer(packed.paths, np.float32).reshape(len(steps), *PATH_SHAPE),
         centres_xy=np.frombuffer(packed.centres_xy, np.float32).reshape(len(steps), 2),
         steps=steps,
         sizes_wh=np.frombuffer(packed.sizes_wh, np.float32).reshape(len(steps), 2),

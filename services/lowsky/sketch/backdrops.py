@@ -32,6 +32,19 @@ def clouds(rng: Generator, size: Size, cover: float) -> Pixels:
     return np.asarray(np.tanh(np.maximum(density + 3 * cover - 1.5, 0) ** 1.5 * rng.uniform(0.4, 1.2)))
 
 
+def puffs(rng: Generator, size: Size) -> Pixels:
+    """Opacity from 0 to 1 of a few lone clouds, as small as aircraft."""
+    body = np.zeros(size[::-1], np.float32)
+    for x, y in (rng.random((rng.integers(6, 20), 2)) * size).astype(int).tolist():
+        reach = 2.5 * 8 ** rng.random() ** 1.5
+        for _ in range(rng.integers(1, 5)):  # lumps on a level base
+            axes = round(reach * rng.uniform(0.5, 1.2)), max(round(reach * rng.uniform(0.15, 0.6)), 1)
+            centre = x + round(rng.normal(0, 0.6 * reach)), y - axes[1]
+            cv2.ellipse(body, centre, axes, 0, 0, 360, rng.uniform(0.3, 1), cv2.FILLED)
+    ragged = cv2.GaussianBlur(body, (0, 0), rng.uniform(0.8, 1.8)) * (1 + 0.25 * texture(rng, size, 5, 2))
+    return np.asarray(ragged.clip(0, 1))
+
+
 def tree_line(rng: Generator, size: Size, foot: int, height: float) -> Pixels:
     """Opacity from 0 to 1 of a wood that stands on the row `foot`, and of the ground below it."""
     mask = np.zeros((size[1] * 2, size[0] * 2), np.uint8)

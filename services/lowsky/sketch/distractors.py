@@ -47,11 +47,21 @@ def noise(rng: Generator, size: Size, sigma: float) -> Effect:
 
 def drifting_clouds(rng: Generator, size: Size, sky: Pixels) -> Effect:
     """Clouds over a grey picture, where `sky` is true."""
-    layer = backdrops.developed(
-        backdrops.clouds(rng, (size[0] + 200, size[1] + 40), rng.uniform(0.2, 0.6)) * 255
-    )
-    weight = backdrops.developed(cv2.blur(sky.astype(np.float32), (15, 15)) * rng.uniform(15, 70))
-    drift = flights.line((size[0] / 2 + 100, size[1] / 2 + 20), (rng.uniform(-14, 14), rng.uniform(-2, 2)))
+    cover = backdrops.clouds(rng, (size[0] + 200, size[1] + 40), rng.uniform(0.2, 0.6))
+    return _drifting(rng, cover, sky, contrast=rng.uniform(15, 70), speed=14)
+
+
+def lone_clouds(rng: Generator, size: Size, sky: Pixels) -> Effect:
+    """Small clouds that hardly move, which a single frame can't tell from aircraft."""
+    cover = backdrops.puffs(rng, (size[0] + 200, size[1] + 40))
+    return _drifting(rng, cover, sky, contrast=spread(rng, 20, 200), speed=spread(rng, 0.1, 2))
+
+
+def _drifting(rng: Generator, cover: Pixels, sky: Pixels, contrast: float, speed: float) -> Effect:
+    size, layer = (sky.shape[1], sky.shape[0]), backdrops.developed(cover * 255)
+    weight = backdrops.developed(cv2.blur(sky.astype(np.float32), (15, 15)) * contrast)
+    middle = layer.shape[1] / 2, layer.shape[0] / 2
+    drift = flights.line(middle, (speed * rng.uniform(-1, 1), speed * rng.uniform(-1, 1) / 7))
     combine = cv2.add if rng.random() < 0.7 else cv2.subtract
 
     def apply(picture: Pixels, time: float) -> None:

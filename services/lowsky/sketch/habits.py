@@ -12,6 +12,7 @@ from lowsky.sketch.flyer import Flyer
 from lowsky.sketch.script import Script, spread
 
 FIXED_WING_SHARE = 0.1  # of drones
+HANGING_SHARE = 0.12  # of birds: they hover, face the wind or fly towards the camera
 CUTOUT_SHARE = 0.6  # of multirotors, in a clip that has a cut-out
 
 
@@ -73,8 +74,11 @@ def _bird(rng: Generator, size: float, limit: float) -> Flyer:
     if rng.random() < 0.2:
         beats, period, gliding = rng.uniform(9, 17), rng.uniform(0.5, 1.1), 0.4
         path = flights.added(path, flights.bounding(min(size, 20) * rng.uniform(0.2, 0.8), period))
+    receding = rng.normal(0, 0.8) * speed
+    if rng.random() < HANGING_SHARE:
+        gliding, path = 0, flights.wavering(rng, size * spread(rng, 0.05, 0.8), 1)
     path = flights.added(path, flights.wobble(rng, min(size, 30) * 0.1, 0.8))
-    shape, receding = shapes.bird(rng, beats, gliding, period), rng.normal(0, 0.8) * speed
+    shape = shapes.bird(rng, beats, gliding, period)
     return Flyer(
         shape, size, 0, path, receding=receding, lean=rng.normal(0, 0.15), agility=spread(rng, 0.6, 2)
     )

@@ -128,6 +128,7 @@ def _distractors(
     often = 1 if script.classes else 3  # a clip without flyers is there for its nuisances
     scenery: _Menu = [
         (0.15 * (not night), lambda: distractors.drifting_clouds(rng, size, setting.sky)),
+        (0.35 * (not night), lambda: distractors.lone_clouds(rng, size, setting.sky)),
         (0.2, lambda: distractors.branches(rng, size, wood)),
         (0.15 * often, lambda: distractors.flag(rng, size, wood, cloth)),
         (0.7 if night else 0.03, lambda: distractors.beacons(rng, size, lens.blur)),

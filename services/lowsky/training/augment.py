@@ -16,7 +16,8 @@ def augment(crops: Tensor, paths: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor
     forward = torch.stack([cos * mirror, -sin, sin * mirror, cos], 1).view(-1, 2, 2)
     crops = _relight(_warp(crops.float(), forward.mT / zoom[:, None, None] ** 2), draw)
     centres = (forward * boxes[:, None, :2]).sum(2)
-    paths = _vary_paths((forward[:, None] * paths[:, :, None]).sum(3), draw)
+    places = (forward[:, None] * paths[:, :, None, :2]).sum(3)
+    paths = _vary_paths(places, paths[:, :, 2:], draw)
     return crops, paths, torch.cat([centres, boxes[:, 2:] * zoom[:, None]], 1)
 
 
@@ -38,11 +39,17 @@ def _warp(crops: Tensor, backward: Tensor) -> Tensor:
     return functional.grid_sample(crops, grid, mode="bicubic", padding_mode="border", align_corners=False)
 
 
+def _blurred(crops: Tensor) -> Tensor:
+    """The mean of nine pixels. On a CPU, this is several times faster than pooling."""
+    padded = functional.pad(crops, (1, 1, 1, 1), mode="replicate")
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
+
+
 def _relight(crops: Tensor, draw: _Draw) -> Tensor:
     means = crops.mean((2, 3), keepdim=True)
     crops = crops - means
-    blurred = functional.avg_pool2d(crops, 3, 1, 1, count_include_pad=False)
-    crops = torch.lerp(crops, blurred, draw.between(-0.6, 0.8, 4) * draw.chance(0.4, 4))
+    crops = torch.lerp(crops, _blurred(crops), draw.between(-0.6, 0.8, 4) * draw.chance(0.4, 4))
 
     # Another region's surroundings, so that the texture of the sky says nothing about the class.
     close, wide = crops[:, :CLOSE_PLANES], crops[:, CLOSE_PLANES:]
@@ -57,9 +64,12 @@ def _relight(crops: Tensor, draw: _Draw) -> Tensor:
     return torch.addcmul(means, crops + noise, gain)
 
 
-def _vary_paths(paths: Tensor, draw: _Draw) -> Tensor:
-    """Nearer or farther, less exactly followed, and sometimes only lately found."""
-    jitter = torch.randn_like(paths) * draw.between(0, 0.2, 3) * draw.chance(0.3, 3)
-    paths = paths * draw.between(-0.7, 0.5, 3).exp() + jitter - jitter[:, :1]
-    known = draw.between(1, 4 * PATH_POINTS, 3)
+def _vary_paths(places: Tensor, levels: Tensor, draw: _Draw) -> Tensor:
+    """Nearer or farther, fainter or plainer, less exactly followed, and sometimes only lately found."""
+    unrest = draw.between(0, 0.15, 3) * draw.chance(0.2, 3)
+    jitter = torch.randn_like(places) * unrest
+    places = places * draw.between(-0.7, 0.5, 3).exp() + jitter - jitter[:, :1]
+    gains = torch.cat([draw.between(-0.7, 0.5, 3), draw.between(-0.3, 0.5, 3)], 2)
+    paths = torch.cat([places, levels * (gains + torch.randn_like(levels) * unrest / 2).exp()], 2)
+    known = draw.between(1, 6 * PATH_POINTS, 3)
     return paths.masked_fill(torch.arange(PATH_POINTS, device=paths.device)[:, None] > known, torch.nan)

@@ -1,9 +1,10 @@
 """Films a labelled clip again, as a worse or more distant camera would have."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,8 +12,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from lowsky.core.messages import Pixels
+from lowsky.core.messages import Frame, Pixels
 from lowsky.sketch.clip import Encoding, write_frames
+from lowsky.sketch.distractors import noise
 from lowsky.sketch.scene import Label
 from lowsky.training.clips import Clip
 
@@ -35,7 +37,7 @@ class Conditions:
     def random(cls, rng: Generator, frames: int) -> Self:
         first = int(rng.integers(0, max(frames - STRETCH, 1)))
         return cls(
-            scale=float(np.exp(rng.uniform(np.log(0.35), 0))) if rng.random() < 0.85 else 1.0,
+            scale=float(np.exp(rng.uniform(np.log(0.25), 0))) if rng.random() < 0.85 else 1.0,
             brightness=rng.uniform(0.2, 0.8) if rng.random() < 0.25 else 1.0,
             noise=rng.uniform(0.5, 3) * rng.choice([0, 1, 3], p=[0.45, 0.45, 0.1]),
             sway_px=rng.uniform(2, 30) if rng.random() < 0.15 else 0.0,
@@ -51,6 +53,16 @@ def refilm(clip: Clip, conditions: Conditions, video: Path) -> Clip:
     fps = max(round(clip.rate() / conditions.every), 1)
     write_frames(video, _frames(clip, conditions), fps, Encoding(crf=conditions.crf, preset="veryfast"))
     return Clip(video)
+
+
+def grainy(frames: Iterable[Frame], deviation: float, rng: Generator) -> Iterator[Frame]:
+    """With noise that no encoder has smoothed."""
+    add_noise = functools.cache(lambda shape: noise(rng, shape[::-1], deviation))
+    for frame in frames:
+        luma = frame.luma
+        if deviation:
+            add_noise(luma.shape)(luma := luma.copy(), frame.time)
+        yield replace(frame, luma=luma)
 
 
 def full_range(luma: Pixels) -> Pixels:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_SHAPE
 from lowsky.core.messages import Floats, Pixels, Point
 from lowsky.core.settings import GateSettings
 from lowsky.gate.gate import Gate
 from lowsky.preprocess.preprocess import Preprocess
 from lowsky.sketch.scene import Label
 from lowsky.training.clips import CLASSES, Clip
+from lowsky.training.conditions import grainy
 
 BACKGROUND = -1
 NEAR = 0.75  # of a box's size from its centre; a candidate this close is never taught as background
@@ -21,6 +22,7 @@ LARGEST_WHOLE = 80  # crop pixels
 SMALLEST_PART = 110  # in a box this large a region shows only a part, and the whole has its own region
 BACKGROUNDS_PER_CLIP = 120
 PACE = 2.5
+FIRST_LOOK_S, LONGEST_WAIT_S = 0.1, 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Examples:
     paths: Floats
     classes: NDArray[np.int64]  # an index into CLASSES, or BACKGROUND
     boxes: Floats  # centre and size in crop pixels, from the crop's centre
+    seconds: Floats  # that each stands for: the gate names a still thing less often than a moving one
+    sizes: Floats  # of the candidate's outline, in the picture's pixels
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -39,33 +43,42 @@ class Examples:
         return Examples(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Examples)))
 
     @staticmethod
-    def of(rows: list[tuple[Pixels, Floats, int, Floats]]) -> Examples:
+    def of(rows: list[tuple[Pixels, Floats, int, Floats, float, float]]) -> Examples:
         return Examples(
             np.array([row[0] for row in rows], np.uint8).reshape(-1, CROP_PLANES, CROP_SIZE, CROP_SIZE),
-            np.array([row[1] for row in rows], np.float32).reshape(-1, PATH_POINTS, 2),
+            np.array([row[1] for row in rows], np.float32).reshape(-1, *PATH_SHAPE),
             np.array([row[2] for row in rows], np.int64),
             np.array([row[3] for row in rows], np.float32).reshape(-1, 4),
+            np.array([row[4] for row in rows], np.float32),
+            np.array([row[5] for row in rows], np.float32),
         )
 
 
-def examples_of(clip: Clip, preprocess: Preprocess, rng: np.random.Generator) -> Examples:
+def examples_of(clip: Clip, preprocess: Preprocess, rng: np.random.Generator, grain: float = 0) -> Examples:
+    """`grain` is the deviation of noise to add, in grey levels."""
     labels, gate = clip.labels(), Gate(GateSettings(), PACE)
     things, backgrounds, strays = defaultdict(list), [], Counter[int]()
-    for frame in clip.frames():
+    named: dict[int, float] = {}  # when each candidate last was
+    for frame in grainy(clip.frames(), grain, rng):
         scan = gate.process(frame)
         if not scan.regions:
             continue
         regions = preprocess.process(scan.regions)
         for n, candidate in enumerate(regions.candidates):
-            step = float(regions.steps[n])
+            step, seen = float(regions.steps[n]), (regions.crops[n], regions.paths[n])
+            waited, named[candidate] = (
+                frame.time - named.get(candidate, frame.time - FIRST_LOOK_S),
+                frame.time,
+            )
+            weighing = min(waited, LONGEST_WAIT_S), float(regions.sizes_wh[n].max())
             shown = _shown(candidate, scan.candidates, step, labels.get(frame.index, []))
             if isinstance(shown, Label):
                 x, y, width, height = shown.box
                 centre = (x + width / 2, y + height / 2) - regions.centres_xy[n]
                 box = np.array([*centre, width, height]) / step
-                things[candidate].append((regions.crops[n], regions.paths[n], CLASSES.index(shown.name), box))
+                things[candidate].append((*seen, CLASSES.index(shown.name), box, *weighing))
             elif shown == BACKGROUND:
-                backgrounds.append((regions.crops[n], regions.paths[n], BACKGROUND, np.ones(4)))
+                backgrounds.append((*seen, BACKGROUND, np.ones(4), *weighing))
                 strays[candidate] += 1
     kept = rng.permutation(len(backgrounds))[:BACKGROUNDS_PER_CLIP]
     # A candidate that is mostly background is a treetop that a labelled thing flew past.

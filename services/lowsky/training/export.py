@@ -14,7 +14,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from lowsky.core.bundle import ONNX, WEIGHTS, Manifest
-from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_POINTS
+from lowsky.core.crops import CROP_PLANES, CROP_SIZE, PATH_SHAPE
 from lowsky.core.errors import LowskyError
 from lowsky.core.onnx import open_session
 from lowsky.models.designs import PATCH_SIZE, STRIDE
@@ -52,7 +52,7 @@ def _inputs(kind: str, count: int) -> dict[str, Tensor]:
         return torch.randint(96, 160, (count, *shape), generator=generator, dtype=torch.uint8)
 
     if kind == "region":
-        paths = torch.randn(count, PATH_POINTS, 2, generator=generator)
+        paths = torch.rand(count, *PATH_SHAPE, generator=generator)
         return {"crops": pixels(CROP_PLANES, CROP_SIZE, CROP_SIZE), "paths": paths}
     sides = (PATCH_SIZE, PATCH_SIZE) if kind == "patch" else (count * STRIDE, (count + 2) * STRIDE)
     return {"pictures": pixels(*sides, 3)}

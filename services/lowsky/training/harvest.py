@@ -16,6 +16,7 @@ from lowsky.core.bundle import Ace
 from lowsky.core.cores import usable_cores
 from lowsky.core.messages import Floats
 from lowsky.preprocess.preprocess import Preprocess
+from lowsky.sketch.script import spread
 from lowsky.sketch.variety import write_random_clip
 from lowsky.training.clips import Clip
 from lowsky.training.conditions import Conditions, refilm
@@ -26,6 +27,8 @@ from lowsky.training.scenery import backdrop
 CUTOUT_SHARE = 0.15  # of drawn clips
 
 type Kind = Literal["real", "refilmed", "pasted", "drawn"]
+
+GRAINY_SHARES: dict[Kind, float] = {"real": 0, "refilmed": 0.25, "pasted": 0.25, "drawn": 0.1}
 
 
 @dataclass(frozen=True)
@@ -88,4 +91,9 @@ def filmed(take: Take, rng: np.random.Generator, video: Path) -> Clip:
 def _examples(take: Take) -> Examples:
     rng = np.random.default_rng(take.seed)
     with tempfile.TemporaryDirectory() as folder:
-        return examples_of(filmed(take, rng, Path(folder, "clip.mp4")), Preprocess(take.ace), rng)
+        clip = filmed(take, rng, Path(folder, "clip.mp4"))
+        return examples_of(clip, Preprocess(take.ace), rng, grain_for(take, rng))
+
+
+def grain_for(take: Take, rng: np.random.Generator) -> float:
+    return spread(rng, 4, 20) if rng.random() < GRAINY_SHARES[take.kind] else 0

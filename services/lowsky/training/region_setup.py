@@ -21,7 +21,7 @@ from lowsky.training.scenery import cutouts
 from lowsky.training.task import Task
 from lowsky.training.views import fingerprint
 
-FORMAT = 2
+FORMAT = 3
 GATHERING_SHARE = 0.4  # of a time limit
 KINDS = ("real", "drawn", "held_out")
 

@@ -12,15 +12,16 @@ from lowsky.models.region_net import Logits, RegionNet, encode_boxes
 from lowsky.training.augment import augment
 from lowsky.training.clips import CLASSES
 from lowsky.training.examples import BACKGROUND, Examples
+from lowsky.training.sampling import sampling_weights
 from lowsky.training.task import Batch, Task, Verdict
 
 REGIONS = 16_000_000  # shown to the network, each varied anew
 SMOOTHING = 0.05
-BACKGROUND_SHARE = 0.35
 HARD_BACKGROUND = 6
 DRAWN_SHARE = 0.35
 REWEIGH_EVERY = 50  # steps
-VALIDATION_REGIONS = 4000
+VALIDATION_REGIONS = 8000
+TEMPERATURES = torch.linspace(0.8, 3, 45)
 
 
 class RegionTask(Task):
@@ -41,7 +42,9 @@ class RegionTask(Task):
         for name in ("crops", "paths", "classes", "boxes"):
             joined = torch.cat([torch.from_numpy(getattr(part, name)) for part in (real, drawn)])
             self.register_buffer(name, joined, persistent=False)
-        self.register_buffer("weights", sampling_weights(real, drawn), persistent=False)
+        # Each is evened out by itself, since the network can tell real from drawn.
+        weights = [(1 - DRAWN_SHARE) * sampling_weights(real), DRAWN_SHARE * sampling_weights(drawn)]
+        self.register_buffer("weights", torch.from_numpy(np.concatenate(weights)), persistent=False)
         for name in ("hardness", "ladder"):
             self.register_buffer(name, torch.ones(self.examples, dtype=torch.double))
 
@@ -63,30 +66,35 @@ class RegionTask(Task):
         return _loss(logits, classes, boxes)
 
     def validate(self) -> Verdict | None:
-        """The share of regions named rightly, averaged over background and the classes."""
+        """The share of regions named rightly, averaged over background and the classes. It calibrates too."""
         held_out = self._held_out
         if (held_out.classes == BACKGROUND).all():
             return None
         some = slice(None, None, len(held_out) // VALIDATION_REGIONS + 1)
         inputs = (torch.from_numpy(part[some]).to(self.device) for part in (held_out.crops, held_out.paths))
-        answers, truth = self.network(*inputs).cpu().numpy(), held_out.classes[some]
-        named = np.where(answers[:, 0] > 0.5, answers[:, 1:-4].argmax(1), BACKGROUND)
-        return Verdict(float(np.mean([np.mean(named[truth == kind] == kind) for kind in np.unique(truth)])))
+        flying, named = (logits.cpu() for logits in self.network.logits(*inputs)[:2])
+        truth, weights = held_out.classes[some], sampling_weights(held_out)[some]
+        self.network.temperatures[:] = temperatures(flying, named, *map(torch.from_numpy, (truth, weights)))
+        right = np.where(flying > 0, named.argmax(1), BACKGROUND) == truth
+        kinds = (truth == kind for kind in np.unique(truth))
+        return Verdict(float(np.mean([np.average(right[kind], weights=weights[kind]) for kind in kinds])))
 
     def backbone(self) -> nn.Module:
         return nn.ModuleList([self.network.close, self.network.wide, self.network.path])
 
 
-def sampling_weights(real: Examples, drawn: Examples) -> Tensor:
-    """For the real examples and then the drawn ones: every class is seen as often as any other."""
-    weights = []
-    for examples, share in ((real, 1 - DRAWN_SHARE), (drawn, DRAWN_SHARE)):
-        counts = np.bincount(examples.classes - BACKGROUND, minlength=1)[examples.classes - BACKGROUND]
-        shares = np.where(
-            examples.classes == BACKGROUND, BACKGROUND_SHARE, (1 - BACKGROUND_SHARE) / len(CLASSES)
+def temperatures(flying: Tensor, named: Tensor, classes: Tensor, weights: Tensor) -> Tensor:
+    """Those under which held-out regions surprise the network least."""
+    things = classes != BACKGROUND
+
+    def surprises(temperature: Tensor) -> Tensor:
+        found = functional.binary_cross_entropy_with_logits(
+            flying / temperature, things.float(), weights.float()
         )
-        weights.append(share * shares / counts)
-    return torch.from_numpy(np.concatenate(weights))
+        naming = functional.cross_entropy(named[things] / temperature, classes[things], reduction="none")
+        return torch.stack([found, naming @ weights[things].float()])
+
+    return TEMPERATURES[torch.stack([surprises(temperature) for temperature in TEMPERATURES]).argmin(0)]
 
 
 def _loss(logits: Logits, classes: Tensor, boxes: Tensor) -> Tensor:
@@ -98,9 +106,7 @@ def _loss(logits: Logits, classes: Tensor, boxes: Tensor) -> Tensor:
         )
 
     # Each opinion must also stand alone, or the path would be left with nothing to learn.
-    named = naming(logits.by_looks + logits.by_path) + 0.5 * (
-        naming(logits.by_looks) + naming(logits.by_path)
-    )
+    named = naming(logits.named) + 0.5 * (naming(logits.by_looks) + naming(logits.by_path))
     placed = functional.smooth_l1_loss(logits.box, encode_boxes(boxes), reduction="none", beta=0.1).sum(1)
     found = functional.binary_cross_entropy_with_logits(logits.flying, flying)
     return 2 * found + (flying * (named + placed)).mean()

@@ -47,7 +47,7 @@ def _backbone_shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
 
 def _rows_before_classes(name: str) -> int | None:
     """None for a layer that doesn't depend on the classes."""
-    layers = {"outputs.": 5, "head.5.": 1, "by_looks.": 0, "by_path.": 0}
+    layers = {"outputs.": 5, "head.5.": 1, "by_looks.": 0, "by_path.": 0, "by_both.": 0}
     return next((rows for prefix, rows in layers.items() if name.startswith(prefix)), None)
 
 

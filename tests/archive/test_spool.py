@@ -8,7 +8,7 @@ import pytest
 
 from lowsky.archive.clip import write_clip
 from lowsky.archive.spool import SpoolTape
-from lowsky.bus.chunks import Chunks
+from lowsky.bus.chunks import Chunks, ChunkWriter
 from lowsky.decoder.publisher import Publisher
 from lowsky.video.clock import timed_packets
 from lowsky.video.coding import Coding, Unpacker
@@ -24,7 +24,7 @@ VIDEOS = {
 }
 
 
-def publish(video, chunks):
+def publish(video, chunks, writer):
     publisher = Publisher(chunks)
     publisher.ring.live = True
     with av.open(video) as container:
@@ -36,14 +36,14 @@ def publish(video, chunks):
             for time, frame in () if publisher.ring.forms else unpacker.decode(packet):
                 publisher.ring.begin_stretch(time, coding, look_of(frame, 1))
             if number % 13 == 0:
-                publisher.publish()
-    publisher.publish()
+                writer.write(publisher.gather())
+    writer.write(publisher.gather())
 
 
 @pytest.mark.parametrize("name", VIDEOS)
 def test_spooled_footage_outlasts_redis_and_the_process_that_spooled_it(bus, tmp_path, name):
     chunks = Chunks(bus, "north")
-    publish(write_dot_video(tmp_path / name, 120, **VIDEOS[name]), chunks)
+    publish(write_dot_video(tmp_path / name, 120, **VIDEOS[name]), chunks, ChunkWriter(bus))
     SpoolTape(tmp_path / "tape", chunks).fetch(2.5)
     bus.media.flushdb()
 

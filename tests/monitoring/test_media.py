@@ -1,4 +1,4 @@
-from lowsky.bus.chunks import Chunks, chunk_name
+from lowsky.bus.chunks import Chunks, ChunkWriter, chunk_name
 from lowsky.bus.connection import Bus
 from lowsky.core.deployment import Deployment
 from lowsky.gateway.media_metrics import MediaMetrics
@@ -18,7 +18,7 @@ def test_evicted_footage_is_counted(bus):
     bus.media.config_set("maxmemory", limit, "maxmemory-policy", "volatile-lru")
     try:
         for ticks in range(100):
-            chunks.put(chunk_name(ticks), Chunk(packets=[{"data": bytes(100_000)}]))
+            ChunkWriter(bus).write(chunks.put(chunk_name(ticks), Chunk(packets=[{"data": bytes(100_000)}])))
         after = samples(bus)
     finally:
         bus.media.config_set(*(word for setting in usual.items() for word in setting))

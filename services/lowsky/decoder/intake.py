@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -102,10 +103,10 @@ class Intake(threading.Thread):
             except Exception as error:  # one feed's fault must not reach the others
                 self._fail(error)
 
-    def publish(self) -> None:
+    def gather_footage(self) -> Iterator[Command]:
         try:
             if publisher := self._publisher:
-                publisher.publish()
+                yield from publisher.gather()
         except (av.FFmpegError, ValueError) as error:
             self._publisher = None
             bury(

@@ -1,8 +1,10 @@
 """Copies a live feed's packets to the bus, where they outlast this process and the archive can reach them."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from lowsky.bus.chunks import Chunks, chunk_name
+from lowsky.bus.connection import Command
 from lowsky.decoder.ring import RingTape
 from lowsky.v1 import bus_pb2
 from lowsky.video.coding import Coding
@@ -20,8 +22,8 @@ class Publisher:
         self._ticks = 0
         self._coding: tuple[Coding, bus_pb2.Coding] | None = None
 
-    def publish(self) -> None:
-        """Sends what has come since the last call that succeeded."""
+    def gather(self) -> Iterator[Command]:
+        """The commands that store what has come since the last call."""
         if not self.ring.live:
             return
         for coding, group in groupby(self.ring.since(self._next), lambda kept: kept.coding):
@@ -32,7 +34,7 @@ class Publisher:
             forms = [form for form in self.ring.forms if form.coding is coding]
             told = [*forms[:1], *forms[1:][-RECENT_FORMS:]]  # the first is the one that the header describes
             self._ticks = max(self._ticks + 1, *(packet.pts for packet in packets))
-            self._chunks.put(
+            yield from self._chunks.put(
                 chunk_name(self._ticks, keyed=any(packet.key for packet in packets)),
                 bus_pb2.Chunk(coding=self._coding[1], forms=map(pack_form, told), packets=packets),
             )

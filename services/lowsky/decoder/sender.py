@@ -24,6 +24,7 @@ from lowsky.v1.bus_pb2 import Ending, FrameNote, Run, Stamp
 
 WINDOW = 300  # frames that a file may be ahead of fusion
 LOOKS_AHEAD = 2  # and of those, frames that a patrol tiles: each takes tens of megabytes
+FILE_POLL_S, LIVE_POLL_S = 0.01, 0.1  # for a free slot; many feeds that poll fast starve their receivers
 MODEL_CHECK_S = 5.0
 LONGEST_STALL_S = 120.0  # then a message must have been lost
 
@@ -88,7 +89,7 @@ class Sender:
 
     def _write(self, stamp: Stamp, luma: Pixels, bgr: Pixels | None = None) -> int:
         while (slot := self._ring.write(stamp.index, luma, bgr)) is None:
-            time.sleep(0.01)
+            time.sleep(FILE_POLL_S if self._run.finite else LIVE_POLL_S)
             self._check()
         return slot
 

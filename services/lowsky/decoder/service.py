@@ -7,6 +7,7 @@ from threading import Event as Flag
 
 import cv2
 
+from lowsky.bus.chunks import ChunkWriter
 from lowsky.bus.connection import Bus
 from lowsky.bus.feeds import FeedRegistry
 from lowsky.bus.leases import RENEW_S, Lease, Leases
@@ -41,6 +42,7 @@ class _Service:
     def __init__(self, place: Workplace) -> None:
         self._place = place
         self._intakes: dict[str, Intake] = {}
+        self._footage = ChunkWriter(place.bus)
         self._looked, self._gate_seen = 0.0, -float("inf")
         self._reported = 0.0
 
@@ -77,7 +79,7 @@ class _Service:
             wanted = Previews(self._place.bus).wanted(list(self._intakes))
             for intake, is_wanted in zip(self._intakes.values(), wanted, strict=True):
                 intake.previewer.is_wanted = is_wanted
-                intake.publish()
+            self._footage.write(step for intake in self._intakes.values() for step in intake.gather_footage())
 
     def _follow_leases(self) -> None:
         for uid in [uid for uid, intake in self._intakes.items() if intake.lease.lost]:

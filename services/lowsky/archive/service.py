@@ -3,6 +3,7 @@
 import shutil
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from threading import Event as Flag
 
@@ -59,7 +60,9 @@ class _Service:
             cursors = {uid: c.cursor for uid, c in self._clerks.items() if len(c.waiting) < MOST_WAITING}
             written = self._log.still_written(list(cursors))  # first, so that no feed's last entry is missed
             entries = self._log.read(cursors)
-            for uid, clerk in self._clerks.items():
+            for uid, clerk in self._renewing(self._clerks.items()):
+                if clerk.lease.lost:
+                    continue
                 for cursor, message in entries.get(uid, ()):
                     clerk.receive(cursor, message)
                 clerk.step(log_ended=uid in cursors and uid not in written and uid not in entries)
@@ -68,14 +71,23 @@ class _Service:
                 raise LowskyError("the thread that writes manifests has failed")
 
     def _follow_leases(self) -> None:
-        leases = self._place.leases
-        leases.renew(uid for uid, clerk in self._clerks.items() if clerk.has_work)
-        for uid, clerk in list(self._clerks.items()):
+        self._renew()
+        for uid, clerk in self._renewing(self._clerks.items()):
             if (clerk.lease.lost or clerk.spent) and not clerk.busy:
                 self._clerks.pop(uid).close()
-        for uid, lease in leases.held.items():
-            if uid not in self._clerks:
+        for uid, lease in self._renewing(self._place.leases.held.items()):
+            if uid not in self._clerks and not lease.lost:
                 self._clerks[uid] = Clerk(self._place, lease)
+
+    def _renewing[T](self, feeds: Iterable[T]) -> Iterator[T]:
+        """On a busy machine, a pass over many feeds could outlast their leases."""
+        for feed in list(feeds):
+            if self._place.leases.due:
+                self._renew()
+            yield feed
+
+    def _renew(self) -> None:
+        self._place.leases.renew(uid for uid, clerk in self._clerks.items() if clerk.has_work)
 
     def _remove_leftovers(self) -> None:
         folders = list(self._place.spool.iterdir())

@@ -80,6 +80,16 @@ def test_one_wrong_look_raises_no_alert():
     assert (event.label, event.alert_time) == ("bird", None)
 
 
+def test_a_stone_that_seems_to_fly_now_and_then_raises_no_alert():
+    updates = run(lambda t: {1: thing(100, 100, flying=0.99 if t % 5 < 0.9 or t % 5 > 4 else 0.2)}, 20)
+    assert [event.alert_time for event in events(updates)] == [None]
+
+
+def test_a_thing_that_flew_in_is_kept_while_it_hovers_like_a_lamp():
+    updates = run(lambda t: {1: thing(100 + 50 * min(t, 2), 100, flying=0.99 if t < 3 else 0.4)}, 10)
+    assert all(update.sightings for update in updates[:-1])
+
+
 def test_an_alert_keeps_its_label():
     (event,) = events(run(lambda t: {1: thing(100, 100, DRONE if t < 2 else BIRD)}, 10))
     assert event.label == "drone"

@@ -3,6 +3,7 @@
 This is for the models that can only name a candidate: those of regions and of patches.
 """
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -25,7 +26,9 @@ def find_in_still(bgr: Pixels, model: Manifest, answer: Callable[[Regions], Floa
     cut = [scan.regions for scan in scans if scan.regions]
     if not cut:
         return []
-    answers = answer(Preprocess(model.ace).process(Regions.joined(cut)))
+    regions = Regions.joined(cut)
+    regions.paths[:, 1:] = math.nan  # a picture doesn't show that a thing has kept still
+    answers = answer(Preprocess(model.ace).process(regions))
     named = [scan.regions.candidates if scan.regions else [] for scan in scans]
     fusion = Fusion("picture", Settings(), model)
     updates = [fusion.process(*seen) for seen in zip(scans, detections_of(named, answers), strict=True)]

@@ -70,10 +70,7 @@ class Fusion:
         height = round(min(y + height, scan.size_wh[1]) - top, 1)
         if min(width, height) <= 0:
             return None
-        label, score = (
-            self._label(track.best_class, track.certainty),
-            round(track.flying * track.certainty, 3),
-        )
+        label, score = self._label(track.best_class, track.certainty), round(track.score, 3)
         return Sighting(scan.frame, scan.time, label, score, (left, top, width, height), track.id)
 
     def _confirm(self, track: Track, located: Located, utc: float | None, update: Update) -> None:

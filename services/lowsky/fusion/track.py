@@ -9,8 +9,8 @@ from lowsky.core.messages import Box, Detection, Floats, Point
 
 FLYING_MEMORY = 0.5  # the weight that each look leaves to those before it
 CLASS_MEMORY_S = 6.0
-HANDED_ON_VOTES = 5.0  # at most, since a new candidate may be a drone where a bird was
-MOVED_SHARE = 0.15  # of its box's size
+HANDED_ON_LOOKS = 3.0  # at most, since a new candidate may be a drone where a bird was
+MOVED_SHARE, FLOWN_SHARE = 0.15, 2.0  # of its box's size
 STILL_PX_PER_S = 10.0
 LONGEST_PREDICTION_S = 1.5
 WANDER_PX_PER_S = 40.0
@@ -33,14 +33,14 @@ class Track:
         self.start, self.reported = math.inf, -math.inf  # its first and last sightings
         self.flying = detection.flying
         self.looks = 0
-        self.moved = False
+        self.moved = self.has_flown = False
         self._origin = place  # carried along with the scene
         self.opened = False
         self.alert: Alert | None = None
         self._shape = _shape_around(place, detection.box)
         self._recent_votes = np.zeros(len(detection.classes))
         self._all_votes = np.zeros(len(detection.classes))
-        self._looked = time
+        self._recent_looks, self._looked = 0.0, time
         self.look(detection, time)
 
     def look(self, detection: Detection, time: float) -> None:
@@ -48,8 +48,11 @@ class Track:
         votes = detection.flying * detection.classes
         kept, self._looked = math.exp((self._looked - time) / CLASS_MEMORY_S), time
         self._recent_votes = kept * self._recent_votes + votes
+        self._recent_looks = kept * self._recent_looks + 1
         self._all_votes += votes
         self.best_class, self.certainty = _leader(self._recent_votes)
+        # Over all its recent looks, or a stone would alert in the one moment that it seemed to fly.
+        self.score = float(self._recent_votes[self.best_class] / self._recent_looks)
         if detection.flying > 0.5:
             self.looks += 1
             shape = _shape_around((self.x, self.y), detection.box)
@@ -70,7 +73,9 @@ class Track:
             self.vx += share * ((place[0] - self.x) / elapsed - self.vx)
             self.vy += share * ((place[1] - self.y) / elapsed - self.vy)
         (self.x, self.y), self.placed = place, time
-        self.moved = self.moved or math.dist(place, self._origin) > MOVED_SHARE * self.size
+        sizes = math.dist(place, self._origin) / self.size
+        self.moved = self.moved or sizes > MOVED_SHARE
+        self.has_flown = self.has_flown or (self.opened and sizes > FLOWN_SHARE)
 
     def switch_to(self, detection: Detection, place: Point, time: float) -> None:
         """Carry on with another of the gate's candidates."""
@@ -78,7 +83,8 @@ class Track:
         (self.x, self.y), self.placed = place, time
         self.flying, self._origin = detection.flying, place
         self._shape = _shape_around(place, detection.box)
-        self._recent_votes /= max(self._recent_votes.sum() / HANDED_ON_VOTES, 1)
+        kept = min(HANDED_ON_LOOKS / self._recent_looks, 1)
+        self._recent_votes, self._recent_looks = kept * self._recent_votes, kept * self._recent_looks
         self.look(detection, time)
 
     def box(self, time: float) -> Box:

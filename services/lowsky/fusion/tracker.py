@@ -12,6 +12,7 @@ FORGET_UNOPENED_S = 1.0
 FORGET_MOVING_S = 5.0
 FORGET_STILL_S = 25.0
 PART_SIZE = 0.7  # a box inside another, and under this share of its size, is a part of the same object
+KEPT_SHARE = 0.3  # of the threshold, for a thing that has flown: hovering, it looks much like a lamp
 SAME_PLACE = 0.2  # of the size
 
 
@@ -33,7 +34,7 @@ class Tracker:
                 track.carry(scan.camera)
             place, answer = scan.candidates.get(track.candidate), answers.get(track.candidate)
             # A candidate that has slipped onto the background mustn't drag its track along.
-            if place and max(track.flying, answer.flying if answer else 0) >= self._least_flying:
+            if place and max(track.flying, answer.flying if answer else 0) >= self._least_for(track):
                 track.move_to(place, scan.time)
             if answer:
                 track.look(answer, scan.time)
@@ -52,8 +53,11 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in ended]
         return ended
 
+    def _least_for(self, track: Track) -> float:
+        return self._least_flying * (KEPT_SHARE if track.has_flown and track.is_still else 1)
+
     def _is_live(self, track: Track, time: float) -> bool:
-        return track.flying >= self._least_flying and time - track.placed <= COAST_S
+        return track.flying >= self._least_for(track) and time - track.placed <= COAST_S
 
     def _is_shown(self, track: Track, time: float) -> bool:
         proven = track.moved or track.alert is not None or track.flying >= self._least_unmoved

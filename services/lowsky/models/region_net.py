@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lowsky.core.crops import CLOSE_PLANES, CROP_PLANES, CROP_SIZE
 
@@ -109,12 +110,18 @@ def _normalise(planes: Tensor) -> Tensor:
 def _path_features(paths: Tensor) -> Tensor:
     """At each moment: place, speed and acceleration, flicker, and how far it stands out from the noise."""
     paths = paths.transpose(1, 2)
-    places, levels = paths[:, :2], (paths[:, 2:] + 1).log()
+    places, levels = paths[:, :2], _log1p(paths[:, 2:])
     velocity, flicker = places.diff(dim=2), levels[:, :1].diff(dim=2)
     motion = torch.cat([places[:, :, 2:] / 4, velocity[:, :, 1:], velocity.diff(dim=2), flicker[:, :, 1:]], 1)
     # On a scale that suits both drift and darting.
-    motion = motion.sign() * (motion.abs() / FINEST_MOVE).log1p() / 2
+    motion = motion.sign() * _log1p(motion.abs() / FINEST_MOVE) / 2
     prominence = levels[:, :1, 2:] - levels[:, 1:, 2:] - 2
     features = torch.cat([motion, motion[:, -1:].abs(), prominence], 1)
     unknown = features.isnan()
     return torch.cat([features.masked_fill(unknown, 0), unknown[:, :1].float()], 1)[:, :, None]
+
+
+def _log1p(rows: Tensor) -> Tensor:
+    """In whole vectors: ONNX Runtime rounds a remainder differently, so answers would depend on the batch."""
+    length = rows.shape[-1]
+    return functional.pad(rows, (0, -length % 16)).log1p()[..., :length]

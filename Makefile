@@ -28,8 +28,11 @@ demo: .venv/base.done
 up: .venv/services.done servers
 	exec .venv/bin/lowsky up $(ARGS)
 
-# mypy takes minutes on a fresh checkout, so the lint runs beside the tests.
-test: .venv/dev.done buf programs
+# The two installs take minutes, as does mypy on a fresh checkout, so each runs beside other work.
+test:
+	$(MAKE) --no-print-directory buf programs & $(MAKE) --no-print-directory .venv/dev.done && wait $$!
+	@# Hundreds of processes start, and PYTHONDONTWRITEBYTECODE would have each compile the source again.
+	.venv/bin/python -m compileall -q services
 	nice -n 19 $(MAKE) --no-print-directory lint & tests/run; status=$$?; wait $$! && exit $$status
 
 lint: .venv/dev.done buf

@@ -1,6 +1,5 @@
 #!/bin/sh
-# Trains the sky model: first without some scenes, which calibrate it, and then briefly on all.
-# Usage: train.sh DATA OUT [OPTION...]      The options are for the first training.
+# Trains the sky model, without the places that choose its weights and calibrate it. Usage: train.sh DATA OUT [OPTION...]
 set -e
 data=$1 out=$2
 shift 2
@@ -26,10 +25,8 @@ V_DRONE 40 40
 V_HELICOPTER 1 17
 HELD_OUT
 
-python3 -m lowsky train "$out/fold" "$data/drone-stills" --out "$out/calibrated" --resume --copies 3 \
+python3 -m lowsky train "$out/fold" "$data/drone-stills" --out "$out/sky" --resume \
     --credit "Drone detection dataset (CC0), filmed and labelled by Svanström, Englund and Alonso-Fernandez, Halmstad University" \
     --credit "Some of its airplane and helicopter clips are from the YouTube channel SK678387" \
     --credit 'Drone pictures from the Roboflow Universe data set "Drone,Birds" (CC BY 4.0), by way of klintan/natsec-hackathon' \
     "$@"
-python3 -m lowsky train "$data/sky-video/train" "$data/drone-stills" --out "$out/sky" --resume --copies 3 \
-    --from "$out/calibrated" --hold-out 0 --freeze 0 --batch 128 --steps 15000 --rate 0.001

@@ -96,7 +96,7 @@ def test_accuracy_on_unseen_scenes(shared, tmp_path):
     scores = json.loads(subprocess.check_output([sys.executable, shared / "score_sky.py", clips, tmp_path]))[
         "all"
     ]
-    assert scores["found_f1"] >= 0.85
-    assert scores["class_f1"] >= 0.60
+    assert scores["found_f1"] >= 0.88
+    assert scores["class_f1"] >= 0.74
     assert scores["alerted"][0] >= 19
-    assert scores["false"][0] <= 4
+    assert scores["false"][0] <= 1

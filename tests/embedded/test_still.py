@@ -32,5 +32,5 @@ def test_the_first_frames_of_clips_that_training_never_saw(shared):
                 tally.update(found=1, named=int(hits[0].label == truth["label"]))
         tally.update(pictures=1, other_boxes=len(seen))
     print(dict(tally))
-    assert tally["found"] >= 0.35 * tally["objects"]
+    assert tally["found"] >= 0.5 * tally["objects"]
     assert tally["other_boxes"] <= 0.25 * tally["pictures"]

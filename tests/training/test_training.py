@@ -54,17 +54,18 @@ def test_augmenting_moves_pixels_box_and_path_together():
     assert 50 < (boxes[:, 0] < 0).sum() < 150
 
 
-def test_sampling_evens_out_the_classes_at_each_size_and_goes_by_time():
+def test_sampling_evens_out_classes_and_sizes_and_goes_by_time():
     drones, birds = CLASSES.index("drone"), CLASSES.index("bird")
     # Each is a class, a size, the seconds that one stands for, and a count.
     filmed = [(birds, 2, 0.1, 900), (birds, 20, 0.1, 10), (drones, 2, 0.5, 2), (drones, 20, 0.1, 200)]
     filmed += [(drones, 20, 0.5, 20), (BACKGROUND, 4, 0.1, 5000)]
     classes, sizes, seconds = np.repeat([row[:3] for row in filmed], [row[3] for row in filmed], axis=0).T
     real = Examples(None, None, classes.astype(int), None, seconds, sizes)
-    weights = sampling_weights(real)
+    weights = sampling_weights(real, Examples.of([]))
     assert weights.sum() == pytest.approx(1)
+    assert weights[classes == drones].sum() == pytest.approx(weights[classes == birds].sum())
     specks = [weights[(classes == kind) & (sizes == 2)].sum() for kind in (birds, drones)]
-    assert 1 < specks[0] / specks[1] < 3  # as filmed, it is 90
+    assert 1 < specks[0] / specks[1] < 5  # as filmed, it is 90
     assert weights[-5001] == pytest.approx(5 * weights[-5021])
 
 

@@ -37,7 +37,7 @@ class Conditions:
     def random(cls, rng: Generator, frames: int) -> Self:
         first = int(rng.integers(0, max(frames - STRETCH, 1)))
         return cls(
-            scale=float(np.exp(rng.uniform(np.log(0.25), 0))) if rng.random() < 0.85 else 1.0,
+            scale=float(np.exp(rng.uniform(np.log(0.35), 0))) if rng.random() < 0.85 else 1.0,
             brightness=rng.uniform(0.2, 0.8) if rng.random() < 0.25 else 1.0,
             noise=rng.uniform(0.5, 3) * rng.choice([0, 1, 3], p=[0.45, 0.45, 0.1]),
             sway_px=rng.uniform(2, 30) if rng.random() < 0.15 else 0.0,

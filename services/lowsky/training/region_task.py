@@ -18,7 +18,6 @@ from lowsky.training.task import Batch, Task, Verdict
 REGIONS = 16_000_000  # shown to the network, each varied anew
 SMOOTHING = 0.05
 HARD_BACKGROUND = 6
-DRAWN_SHARE = 0.35
 REWEIGH_EVERY = 50  # steps
 VALIDATION_REGIONS = 8000
 TEMPERATURES = torch.linspace(0.8, 3, 45)
@@ -42,9 +41,7 @@ class RegionTask(Task):
         for name in ("crops", "paths", "classes", "boxes"):
             joined = torch.cat([torch.from_numpy(getattr(part, name)) for part in (real, drawn)])
             self.register_buffer(name, joined, persistent=False)
-        # Each is evened out by itself, since the network can tell real from drawn.
-        weights = [(1 - DRAWN_SHARE) * sampling_weights(real), DRAWN_SHARE * sampling_weights(drawn)]
-        self.register_buffer("weights", torch.from_numpy(np.concatenate(weights)), persistent=False)
+        self.register_buffer("weights", torch.from_numpy(sampling_weights(real, drawn)), persistent=False)
         for name in ("hardness", "ladder"):
             self.register_buffer(name, torch.ones(self.examples, dtype=torch.double))
 
@@ -73,7 +70,7 @@ class RegionTask(Task):
         some = slice(None, None, len(held_out) // VALIDATION_REGIONS + 1)
         inputs = (torch.from_numpy(part[some]).to(self.device) for part in (held_out.crops, held_out.paths))
         flying, named = (logits.cpu() for logits in self.network.logits(*inputs)[:2])
-        truth, weights = held_out.classes[some], sampling_weights(held_out)[some]
+        truth, weights = held_out.classes[some], sampling_weights(held_out, Examples.of([]))[some]
         self.network.temperatures[:] = temperatures(flying, named, *map(torch.from_numpy, (truth, weights)))
         right = np.where(flying > 0, named.argmax(1), BACKGROUND) == truth
         kinds = (truth == kind for kind in np.unique(truth))

@@ -83,7 +83,7 @@ def test_a_pan_is_measured_and_taken_out_of_the_path(speed):
         for centre, path in zip(scan.regions.centres_xy, scan.regions.paths, strict=True)
         if holds(boxes[0], centre)
     ]
-    assert np.nanmax(np.abs(paths[-1])) < 3 + 0.03 * speed
+    assert np.nanmax(np.abs(paths[-1][:, :2])) < 3 + 0.03 * speed
 
 
 def test_a_still_camera_reports_no_motion_though_something_big_crosses():
@@ -136,7 +136,7 @@ def test_a_region_shows_its_candidate_in_the_middle_of_every_close_plane():
     )
     for plane in regions.crops[0, :CLOSE_PLANES]:
         assert cv2.minMaxLoc(cv2.blur(plane, (3, 3)))[2] == pytest.approx((15.5, 15.5), abs=2)
-    assert regions.paths[0, 10] == pytest.approx((-150, 0), abs=2)  # one second ago
+    assert regions.paths[0, 10, :2] == pytest.approx((-150, 0), abs=2)  # one second ago
     assert np.isnan(regions.paths[0, -1]).all()  # before it appeared
 
 

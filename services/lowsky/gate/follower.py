@@ -36,7 +36,8 @@ def follow(candidates: list[Candidate], frame: Pyramid, reference: Pyramid, elap
         candidates, centres, response, peaks, clutters, changes, strict=True
     ):
         strength, column, row = _summit(window, *divmod(peak or MIDDLE, WINDOW))
-        step, candidate.contrast, candidate.clutter = candidate.step, strength, clutter
+        candidate.contrast, candidate.clutter = strength, clutter
+        step = candidate.step
         dx, dy = x + (column - WINDOW / 2) * step - candidate.x, y + (row - WINDOW / 2) * step - candidate.y
         stands_out = strength > LEAST_PROMINENCE * clutter and strength > 0.3 * candidate.strength
         # In front of trees a hovering thing doesn't stand out, but it is where it was, and looks as it did.

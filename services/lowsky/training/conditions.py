@@ -57,11 +57,10 @@ def refilm(clip: Clip, conditions: Conditions, video: Path) -> Clip:
 
 def grainy(frames: Iterable[Frame], deviation: float, rng: Generator) -> Iterator[Frame]:
     """With noise that no encoder has smoothed."""
-    add_noise = functools.cache(lambda shape: noise(rng, shape[::-1], deviation))
+    noise_for = functools.cache(lambda shape: noise(rng, shape[::-1], deviation))
     for frame in frames:
-        luma = frame.luma
-        if deviation:
-            add_noise(luma.shape)(luma := luma.copy(), frame.time)
+        luma = frame.luma.copy()
+        noise_for(luma.shape)(luma, frame.time)
         yield replace(frame, luma=luma)
 
 

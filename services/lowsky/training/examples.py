@@ -59,17 +59,15 @@ def examples_of(clip: Clip, preprocess: Preprocess, rng: np.random.Generator, gr
     labels, gate = clip.labels(), Gate(GateSettings(), PACE)
     things, backgrounds, strays = defaultdict(list), [], Counter[int]()
     named: dict[int, float] = {}  # when each candidate last was
-    for frame in grainy(clip.frames(), grain, rng):
+    for frame in grainy(clip.frames(), grain, rng) if grain else clip.frames():
         scan = gate.process(frame)
         if not scan.regions:
             continue
         regions = preprocess.process(scan.regions)
         for n, candidate in enumerate(regions.candidates):
             step, seen = float(regions.steps[n]), (regions.crops[n], regions.paths[n])
-            waited, named[candidate] = (
-                frame.time - named.get(candidate, frame.time - FIRST_LOOK_S),
-                frame.time,
-            )
+            waited = frame.time - named[candidate] if candidate in named else FIRST_LOOK_S
+            named[candidate] = frame.time
             weighing = min(waited, LONGEST_WAIT_S), float(regions.sizes_wh[n].max())
             shown = _shown(candidate, scan.candidates, step, labels.get(frame.index, []))
             if isinstance(shown, Label):

@@ -1,19 +1,15 @@
 """Gathers the gate's regions from real clips, worsened and pasted copies of them, and drawn clips."""
 
-import multiprocessing
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from lowsky.core.bundle import Ace
-from lowsky.core.cores import usable_cores
 from lowsky.core.messages import Floats
 from lowsky.preprocess.preprocess import Preprocess
 from lowsky.sketch.script import spread
@@ -23,6 +19,7 @@ from lowsky.training.conditions import Conditions, refilm
 from lowsky.training.examples import Examples, examples_of
 from lowsky.training.pasting import paste
 from lowsky.training.scenery import backdrop
+from lowsky.training.workers import clip_workers
 
 CUTOUT_SHARE = 0.15  # of drawn clips
 
@@ -72,8 +69,7 @@ def plan(
 
 def harvest(takes: list[Take]) -> Iterator[Examples]:
     """Each take's examples, in order, using every core."""
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(usable_cores(), context, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
+    with clip_workers() as pool:
         yield from pool.map(_examples, takes)  # closing this cancels the takes that haven't begun
 
 

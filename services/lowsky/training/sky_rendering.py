@@ -1,21 +1,18 @@
 """Writes drawn clips of the sky, with their labels, to a folder."""
 
-import multiprocessing
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from lowsky.core.cores import usable_cores
 from lowsky.core.errors import LowskyError
 from lowsky.sketch.script import Script
 from lowsky.sketch.variety import write_random_clip
 from lowsky.training.clips import Clip
 from lowsky.training.options import Report
 from lowsky.training.scenery import backdrop
+from lowsky.training.workers import clip_workers
 
 
 def write_sky_clips(
@@ -26,8 +23,7 @@ def write_sky_clips(
     videos = [folder / f"{n:05}.mp4" for n in range(count)]
     draws = rng.integers(2**62, size=count).tolist()
     behind = [scenes[draw % len(scenes)] if scenes else None for draw in draws]
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(usable_cores(), count), context, cv2.setNumThreads, (1,))
+    pool = clip_workers()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for done, _ in enumerate(pool.map(partial(_write, script), videos, draws, behind), 1):
